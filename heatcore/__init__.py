@@ -1,0 +1,26 @@
+"""Urban heat planning: draw on a satellite tile, get surface and air temperature."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from heatcore.io.errors import InputError
+    from heatcore.scene.reader import read_scene
+    from heatcore.whatif.plan import read_plan
+    from heatcore.whatif.simulation import simulate
+
+__all__ = ["InputError", "read_plan", "read_scene", "simulate"]
+
+# Loaded on first use: torch takes seconds to import, and `heatcore --help` must not wait for it.
+_HOMES = {
+    "InputError": "heatcore.io.errors",
+    "read_plan": "heatcore.whatif.plan",
+    "read_scene": "heatcore.scene.reader",
+    "simulate": "heatcore.whatif.simulation",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'heatcore' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

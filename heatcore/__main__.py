@@ -1,0 +1,3 @@
+from heatcore.cli.main import main
+
+main()

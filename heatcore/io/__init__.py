@@ -1,0 +1,1 @@
+"""Files in and out: rasters, vectors, units, limits and atomic writes."""

@@ -1,0 +1,71 @@
+"""Where a raster's cells lie on the ground."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+from affine import Affine
+from numpy.typing import NDArray
+from pyproj import Geod, Transformer
+from rasterio.crs import CRS
+from shapely.geometry.base import BaseGeometry
+
+Array = NDArray[Any]
+Window = tuple[slice, slice]
+
+EARTH = Geod(ellps="WGS84")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cell coordinates are (column, row), with (0, 0) at the first cell's outer corner."""
+
+    crs: CRS
+    transform: Affine
+    shape: tuple[int, int]
+
+    @cached_property
+    def _to_lonlat(self) -> Transformer:
+        return Transformer.from_crs(self.crs.to_wkt(), "EPSG:4326", always_xy=True)
+
+    def lonlat(self, cells: Array) -> Array:
+        """(n, 2) cell coordinates to (n, 2) longitudes and latitudes."""
+        return np.column_stack(self._to_lonlat.transform(*(self.transform @ tuple(cells.T))))
+
+    def cells(self, lonlat: Array) -> Array:
+        """The inverse of `lonlat`; not finite where the CRS cannot hold the point."""
+        xy = self._to_lonlat.transform(*lonlat.T, direction="INVERSE")
+        with np.errstate(invalid="ignore"):
+            return np.column_stack(~self.transform @ xy)
+
+    def to_cells(self, geometry: BaseGeometry) -> BaseGeometry:
+        return shapely.transform(geometry, self.cells)
+
+    def to_lonlat(self, geometry: BaseGeometry) -> BaseGeometry:
+        return shapely.transform(geometry, self.lonlat)
+
+    @cached_property
+    def centre_lonlat(self) -> tuple[float, float]:
+        lon, lat = self.lonlat(np.array([self.shape[::-1]]) / 2)[0]
+        return float(lon), float(lat)
+
+    @cached_property
+    def sides_m(self) -> tuple[float, float]:
+        """Width and height of the middle cell on the ground, whatever the CRS's unit or scale."""
+        here, right, below = self.lonlat(np.array(self.shape[::-1]) / 2 + [[0, 0], [1, 0], [0, 1]])
+        width_m, height_m = (
+            EARTH.inv(here[0], here[1], lon, lat)[2] for lon, lat in (right, below)
+        )
+        return float(width_m), float(height_m)
+
+    @property
+    def cell_m(self) -> float:
+        return float(np.sqrt(np.prod(self.sides_m)))
+
+    def coarsened(self, factor: int) -> "Grid":
+        if factor == 1:
+            return self
+        rows, cols = (-(-size // factor) for size in self.shape)
+        return Grid(self.crs, self.transform @ Affine.scale(factor), (rows, cols))

@@ -1,0 +1,29 @@
+"""Where the shipped files, the user's data and the cache live."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+# A wheel carries the app and its assets inside the package; a checkout has them beside it.
+APP_DIR = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
+ASSETS_DIR = APP_DIR / "assets"
+
+
+def _folder(variable: str) -> Path | None:
+    value = os.environ.get(variable)
+    return Path(value).expanduser() if value else None
+
+
+def data_dir() -> Path | None:
+    return _folder("HEATCORE_DATA")
+
+
+def weights_dir() -> Path:
+    return _folder("HEATCORE_WEIGHTS") or ASSETS_DIR / "weights"
+
+
+def cache_dir() -> Path:
+    return _folder("HEATCORE_CACHE") or platformdirs.user_cache_path("heatcore")

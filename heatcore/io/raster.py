@@ -1,0 +1,171 @@
+"""The raster type, and GeoTIFFs in and out."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import rasterio
+from rasterio.crs import CRS
+from rasterio.enums import ColorInterp, Resampling
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import MemoryFile
+from rasterio.transform import from_origin
+from rasterio.warp import reproject, transform_bounds
+
+from heatcore.io.errors import InputError
+from heatcore.io.grid import Array, Grid
+
+MAX_PIXELS = 25_000_000
+MAX_BANDS = 24
+
+Source = str | Path | BinaryIO
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    """Values of shape (rows, cols) or (bands, rows, cols) on a grid; NaN is no data."""
+
+    values: Array
+    grid: Grid
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.values, dtype=dtype, copy=copy)
+
+    def geotiff(self, names: list[str], unit: str = "", **tags: str) -> bytes:
+        """A float file with NaN as nodata or, from uint8 values, an RGB picture with 0."""
+        values = self.values.reshape(-1, *self.grid.shape)
+        with MemoryFile() as memory:
+            with memory.open(
+                driver="GTiff",
+                count=len(values),
+                height=self.grid.shape[0],
+                width=self.grid.shape[1],
+                dtype=values.dtype,
+                crs=self.grid.crs,
+                transform=self.grid.transform,
+                nodata=0 if values.dtype == np.uint8 else np.nan,
+                compress="deflate",
+                zlevel=1,
+            ) as file:
+                file.write(values)
+                file.descriptions = names
+                file.units = [unit] * len(names)
+                file.update_tags(**tags)
+            return bytes(memory.read())
+
+
+@dataclass(frozen=True, eq=False)
+class RasterFile:
+    """A file's bands with scale, offset and nodata applied, and what it says about them."""
+
+    raster: Raster
+    descriptions: list[str]
+    colours: list[str]
+    units: list[str]
+    tags: dict[str, str]
+    is_picture: bool  # 8-bit values with no scale: brightness, not reflectance
+
+
+def source_name(source: Source) -> str:
+    path = source if isinstance(source, str | Path) else getattr(source, "name", "The upload")
+    return Path(path).name
+
+
+def read_raster(source: Source) -> RasterFile:
+    """Read a local GeoTIFF. Other GDAL formats are refused, as some can name further files."""
+    name = source_name(source)
+    if isinstance(source, str | Path):
+        source = Path(source).expanduser().absolute()
+        if not source.is_file():
+            raise InputError(f"{source} is not a file; check the path.")
+    try:
+        with (
+            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+            rasterio.open(source, driver="GTiff") as file,
+        ):
+            _check_header(file, name)
+            return _read_bands(file)
+    except InputError:
+        raise
+    except (RasterioError, ValueError) as error:
+        raise InputError(
+            f"{name} is not a readable GeoTIFF; export the image as a GeoTIFF and try again."
+        ) from error
+
+
+def _check_header(file: rasterio.DatasetReader, name: str) -> None:
+    on_earth = file.crs and (file.crs.is_projected or file.crs.is_geographic)
+    if not on_earth or file.transform.is_identity:
+        raise InputError(
+            f"{name} has no coordinate system or position, so it cannot be placed on a map; "
+            "export it with its CRS."
+        )
+    if file.width * file.height > MAX_PIXELS or file.count > MAX_BANDS:
+        raise InputError(
+            f"{name} has {file.count} bands of {file.width:,} × {file.height:,} pixels, past the "
+            f"limit of {MAX_BANDS} bands and {MAX_PIXELS:,} pixels; crop it to the area of interest."
+        )
+    if not np.isfinite(Grid(file.crs, file.transform, file.shape).sides_m).all():
+        raise InputError(f"{name} has coordinates that do not fit its CRS; assign the right CRS.")
+
+
+def _read_bands(file: rasterio.DatasetReader) -> RasterFile:
+    keep = [
+        index
+        for index, colour in enumerate(file.colorinterp)
+        if colour != ColorInterp.alpha or file.descriptions[index]
+    ]
+    is_picture = file.dtypes[0] == "uint8" and file.scales[0] == 1
+    values = file.read([index + 1 for index in keep], out_dtype="float32")
+    for band, index in zip(values, keep, strict=True):
+        # A picture's pixel is missing only when all its bands are: black water has a zero or two.
+        valid = file.dataset_mask() if is_picture else file.read_masks(index + 1)
+        band[(valid == 0) | ~(np.abs(band) < 1e30)] = np.nan
+        band *= file.scales[index]
+        band += file.offsets[index]
+    return RasterFile(
+        Raster(values, Grid(file.crs, file.transform, file.shape)),
+        descriptions=[file.descriptions[index] or "" for index in keep],
+        colours=[file.colorinterp[index].name for index in keep],
+        units=[file.units[index] or "" for index in keep],
+        tags=file.tags(),
+        is_picture=is_picture,
+    )
+
+
+def warp(raster: Raster, crs: CRS, cell: float) -> Raster:
+    """Nearest-neighbour copy of a multi-band raster on north-up square cells, in `crs` units."""
+    grid = raster.grid
+    rows, cols = grid.shape
+    xs, ys = grid.transform @ (np.array([0, cols, cols, 0]), np.array([0, 0, rows, rows]))
+    west, south, east, north = transform_bounds(grid.crs, crs, min(xs), min(ys), max(xs), max(ys))
+    shape = (round((north - south) / cell), round((east - west) / cell))
+    target = Grid(crs, from_origin(west, north, cell, cell), shape)
+    values = np.full((len(raster.values), *shape), np.nan, np.float32)
+    for band, warped in zip(raster.values, values, strict=True):
+        reproject(
+            band,
+            warped,
+            src_transform=grid.transform,
+            src_crs=grid.crs,
+            src_nodata=np.nan,
+            dst_transform=target.transform,
+            dst_crs=crs,
+            dst_nodata=np.nan,
+            resampling=Resampling.nearest,
+        )
+    return Raster(values, target)
+
+
+def on_square_cells(raster: Raster) -> Raster:
+    """The raster itself if it is projected, north up and square-celled; else its UTM copy."""
+    grid, affine = raster.grid, raster.grid.transform
+    north_up = affine.b == affine.d == 0 and affine.a > 0 > affine.e
+    if grid.crs.is_projected and north_up and max(grid.sides_m) < 1.02 * min(grid.sides_m):
+        return raster
+    lon, lat = grid.centre_lonlat
+    zone = int((lon + 180) % 360 // 6) + 1
+    utm = CRS.from_epsg((32600 if lat >= 0 else 32700) + zone)
+    return warp(raster, utm, float(f"{grid.cell_m:.3g}"))

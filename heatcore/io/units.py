@@ -1,0 +1,30 @@
+"""Showing temperatures. Files always hold °C and K; only what people read is converted."""
+
+from enum import StrEnum
+
+
+class Unit(StrEnum):
+    CELSIUS = "°C"
+    FAHRENHEIT = "°F"
+
+    @property
+    def per_kelvin(self) -> float:
+        return 1.8 if self is Unit.FAHRENHEIT else 1.0
+
+    @property
+    def at_freezing(self) -> float:
+        return 32.0 if self is Unit.FAHRENHEIT else 0.0
+
+    def from_celsius(self, value_c: float) -> float:
+        return value_c * self.per_kelvin + self.at_freezing
+
+    def to_celsius(self, value: float) -> float:
+        return (value - self.at_freezing) / self.per_kelvin
+
+    def temperature(self, value_c: float) -> str:
+        return f"{self.from_celsius(value_c):.1f} {self}".replace("-", "−")
+
+    def signed(self, change_k: float, digits: int = 1) -> str:
+        """A difference with its sign and no unit; one that rounds to zero has no sign."""
+        value = round(change_k * self.per_kelvin, digits)
+        return f"{value:+.{digits}f}".replace("-", "−") if value else f"{0:.{digits}f}"

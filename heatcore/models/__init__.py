@@ -1,0 +1,1 @@
+"""The trained models, their training and their scores."""

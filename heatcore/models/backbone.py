@@ -1,0 +1,136 @@
+"""The networks: diffusers U-Nets made local, so that any window of a tile can be run alone."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from diffusers import ControlNetModel, UNet2DConditionModel, UNet2DModel
+from torch import Tensor, nn
+from torch.nn import functional
+
+from heatcore.io.grid import Array
+
+ALIGN_CELLS = 8  # windows start on multiples of this, so strided layers see the same cells
+CHUNK_CELLS = 640
+CHUNK_HALO_CELLS = 64
+
+Module = TypeVar("Module", bound=nn.Module)
+
+
+def default_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def device_of(module: nn.Module) -> torch.device:
+    return next(module.parameters()).device
+
+
+def _localise(network: Module) -> Module:
+    """Drop GroupNorm: it ties each cell to the whole window, which shows as boxes and seams."""
+    for module in list(network.modules()):
+        for name, child in module.named_children():
+            if isinstance(child, nn.GroupNorm):
+                setattr(module, name, nn.Identity())
+    return network
+
+
+def _encoder(widths: Sequence[int]) -> dict[str, Any]:
+    return {
+        "block_out_channels": tuple(widths),
+        "down_block_types": ("DownBlock2D",) * len(widths),
+        "layers_per_block": 1,
+        "norm_num_groups": 1,
+    }
+
+
+class PackedUNet(nn.Module):
+    """A U-Net that folds 2 × 2 cells into channels: thermal detail is coarser than that anyway."""
+
+    def __init__(self, inputs: int, outputs: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.embedding_size = 4 * widths[0]
+        self.unet: Any = _localise(
+            UNet2DModel(
+                in_channels=4 * inputs,
+                out_channels=4 * outputs,
+                up_block_types=("UpBlock2D",) * len(widths),
+                mid_block_type=None,
+                class_embed_type="identity",
+                resnet_time_scale_shift="scale_shift",
+                **_encoder(widths),
+            )
+        )
+
+    def forward(self, layers: Tensor, timestep: Tensor | int, embedding: Tensor) -> Tensor:
+        packed = functional.pixel_unshuffle(layers, 2).contiguous(memory_format=torch.channels_last)
+        return functional.pixel_shuffle(self.unet(packed, timestep, embedding).sample, 2)
+
+
+class ControlledUNet(nn.Module):
+    """A U-Net on a half-size grid, steered through zero convolutions by a ControlNet.
+
+    The ControlNet reads the full-size conditions, and adds the metadata to its time embedding.
+    """
+
+    def __init__(self, conditions: int, metadata: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.unet: Any = _localise(
+            UNet2DConditionModel(
+                in_channels=1,
+                out_channels=1,
+                up_block_types=("UpBlock2D",) * len(widths),
+                mid_block_type="UNetMidBlock2D",
+                **_encoder(widths),
+            )
+        )
+        self.control: Any = _localise(
+            ControlNetModel(
+                in_channels=1,
+                conditioning_channels=conditions,
+                conditioning_embedding_out_channels=(widths[0], widths[0]),
+                mid_block_type="UNetMidBlock2D",
+                class_embed_type="projection",
+                projection_class_embeddings_input_dim=metadata,
+                **_encoder(widths),
+            )
+        )
+
+    def forward(self, x: Tensor, timestep: Tensor, conditions: Tensor, metadata: Tensor) -> Tensor:
+        conditions = conditions.contiguous(memory_format=torch.channels_last)
+        down, mid = self.control(
+            x, timestep, None, conditions, class_labels=metadata, return_dict=False
+        )
+        return self.unet(
+            x,
+            timestep,
+            None,
+            down_block_additional_residuals=down,
+            mid_block_additional_residual=mid,
+        ).sample
+
+
+def smooth(field: Tensor) -> Tensor:
+    """A 3 × 3 binomial filter, which removes exactly the checkerboard that unfolding can leave."""
+    padded = functional.pad(field, (1, 1, 1, 1), mode="replicate")
+    return functional.avg_pool2d(functional.avg_pool2d(padded, 2, 1), 2, 1)
+
+
+@torch.inference_mode()
+def run_in_chunks(network: Callable[[Tensor], Tensor], layers: Array, on: torch.device) -> Array:
+    """Run (batch, channels, rows, cols) of any size through a local network in bounded memory."""
+    rows, cols = layers.shape[-2:]
+    strips = []
+    for top in range(0, rows, CHUNK_CELLS):
+        strip = []
+        for left in range(0, cols, CHUNK_CELLS):
+            above, before = min(top, CHUNK_HALO_CELLS), min(left, CHUNK_HALO_CELLS)
+            span = CHUNK_CELLS + CHUNK_HALO_CELLS
+            chunk = layers[..., top - above : top + span, left - before : left + span]
+            height, width = chunk.shape[-2:]
+            padding = ((0, 0), (0, 0), (0, -height % ALIGN_CELLS), (0, -width % ALIGN_CELLS))
+            output = network(torch.from_numpy(np.pad(chunk, padding, "symmetric")).to(on))
+            kept = output[..., above:height, before:width][..., :CHUNK_CELLS, :CHUNK_CELLS]
+            strip.append(kept.cpu().numpy())
+        strips.append(strip)
+    return np.block(strips)

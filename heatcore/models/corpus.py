@@ -1,0 +1,127 @@
+"""The real data that the models learn from and are scored on, and how it is split."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import geopandas
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from heatcore.io.errors import InputError
+from heatcore.io.grid import Array
+from heatcore.scene.optics import Stretch
+from heatcore.scene.reader import read_scene
+from heatcore.scene.scene import Scene
+
+Split = Literal["train", "validation", "test"]
+
+# Settings and ranges are chosen on the validation places; the test places are only scored.
+VALIDATION_PLACES = ("dehradun", "hyderabad", "lucknow", "mendoza")
+TEST_PLACES = ("hong_kong", "lisbon", "pune", "raleigh")
+
+AIR_SCENE = "scenes/new_york-20210616.tif"
+AIR_POINTS = "air/new_york/air_points.parquet"
+BLOCK_CELLS = 50
+FOLDS = 4
+
+
+def place_of(scene_name: str) -> str:
+    return scene_name.split("-")[0]
+
+
+def split_of(scene_name: str) -> Split:
+    place = place_of(scene_name)
+    return (
+        "test" if place in TEST_PLACES else "validation" if place in VALIDATION_PLACES else "train"
+    )
+
+
+def read_scenes(data: Path, split: Split) -> list[Scene]:
+    """The scenes of a split that have a thermal band, on the models' grid."""
+    paths = [path for path in sorted(data.glob("scenes/*.tif")) if split_of(path.stem) == split]
+    scenes = [scene for scene in map(read_scene, paths) if scene.lst_c is not None]
+    if not scenes:
+        raise InputError(
+            f"{data / 'scenes'} holds no {split} scene with an lst band; "
+            "docs/models.md says what the data folder needs."
+        )
+    return [scene.coarsened(scene.model_factor) for scene in scenes]
+
+
+def as_picture(scene: Scene) -> Scene:
+    """The scene as a user's plain 8-bit RGB file would give it."""
+    picture = Stretch.of(scene).picture(scene.bands) / np.float32(255)
+    return replace(scene, bands=np.where(scene.valid, picture, np.nan), is_picture=True)
+
+
+def views(scenes: Sequence[Scene]) -> Iterator[tuple[int, Scene, float]]:
+    """Each scene at its own and at coarser cells: its index, the view, and its sampling weight."""
+    repeats = Counter(place_of(scene.name) for scene in scenes)
+    for index, scene in enumerate(scenes):
+        # Square root: a small scene of a new climate teaches more than its share of pixels.
+        weight = float(np.sqrt(scene.valid.sum() / repeats[place_of(scene.name)]))
+        if scene.grid.cell_m > 45:
+            yield index, scene, weight / 2
+        else:
+            for factor, share in ((1, 1.0), (2, 0.08), (3, 0.12)):
+                yield index, scene.coarsened(factor), weight * share
+
+
+def jitter_colour(rgb: Tensor, random: torch.Generator) -> Tensor:
+    """Mimic the levels of another tile of the same city, and a slightly different sensor."""
+
+    def draw(*shape: int) -> Tensor:
+        return torch.randn(len(rgb), *shape, generator=random).to(rgb.device)
+
+    gain = (0.15 * draw(1, 1, 1) + 0.05 * draw(3, 1, 1)).exp()
+    return rgb * gain + 0.2 * draw(1, 1, 1) + 0.07 * draw(3, 1, 1)
+
+
+def block_folds(shape: tuple[int, int]) -> Array:
+    """A fold number for each cell, the same within each 50 × 50 block."""
+    rows, cols = (-(-size // BLOCK_CELLS) for size in shape)
+    blocks = (np.random.default_rng(0).permutation(rows * cols) % FOLDS).reshape(rows, cols)
+    return blocks.repeat(BLOCK_CELLS, 0).repeat(BLOCK_CELLS, 1)[: shape[0], : shape[1]]
+
+
+@dataclass(frozen=True, eq=False)
+class Traverse:
+    """Measured air temperature at points on a scene."""
+
+    scene: Scene
+    rows: Array
+    cols: Array
+    air_c: Array
+
+    @property
+    def blocks(self) -> Array:
+        block = self.rows // BLOCK_CELLS * 1000 + self.cols // BLOCK_CELLS
+        return np.unique(block, return_inverse=True)[1]
+
+    @property
+    def folds(self) -> Array:
+        blocks = self.blocks
+        return (np.random.default_rng(0).permutation(blocks.max() + 1) % FOLDS)[blocks]
+
+    @property
+    def weights(self) -> Array:
+        """Each block weighs one however often it was driven; less if it was barely entered."""
+        return 1 / np.maximum(np.bincount(self.blocks), 100)[self.blocks]
+
+    def subset(self, keep: Array) -> "Traverse":
+        return Traverse(self.scene, self.rows[keep], self.cols[keep], self.air_c[keep])
+
+
+def read_traverse(data: Path) -> Traverse:
+    scene = read_scene(data / AIR_SCENE)
+    if not (data / AIR_POINTS).is_file():
+        raise InputError(f"{data / AIR_POINTS} is missing; docs/models.md says what it holds.")
+    table = pd.read_parquet(data / AIR_POINTS)
+    points = geopandas.points_from_xy(table.lon, table.lat, crs=4326).to_crs(scene.grid.crs)
+    cols, rows = np.floor(~scene.grid.transform @ (points.x, points.y)).astype(int)
+    return Traverse(scene, rows, cols, table.air_c.to_numpy())

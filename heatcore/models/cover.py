@@ -1,0 +1,43 @@
+"""Water and vegetation for tiles that have only RGB, learnt from tiles that have infrared."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from heatcore.models.backbone import PackedUNet, device_of, run_in_chunks
+from heatcore.models.store import StoredModel
+from heatcore.scene.cover import Cover, infrared_cover, water_bodies
+from heatcore.scene.filters import fill_nearest
+from heatcore.scene.optics import Levels
+from heatcore.scene.scene import Scene
+
+
+def colour_features(rgb: Tensor) -> Tensor:
+    """Normalised bands are nearly equal, so their differences, which carry colour, are added."""
+    red, green, blue = rgb.unbind(1)
+    return torch.asinh(torch.stack([green, 3 * (green - red), 3 * (blue - green)], 1))
+
+
+class CoverModel(StoredModel):
+    NAME = "cover"
+
+    def __init__(self, widths: Sequence[int] = (32, 48)) -> None:
+        super().__init__(widths=widths)
+        self.network = PackedUNet(3, 2, widths)
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        """Logits of water and of greenness, from normalised RGB."""
+        no_embedding = rgb.new_zeros(1, self.network.embedding_size)
+        return self.network(colour_features(rgb), 0, no_embedding)
+
+    def predict(self, scene: Scene) -> Cover:
+        rgb = fill_nearest(Levels.of(scene).normalise(scene.bands)[:3])
+        wet, green = run_in_chunks(lambda x: self(x).sigmoid(), rgb[None], device_of(self))[0]
+        water = water_bodies((wet > 0.5) & scene.valid, scene.grid.cell_m)
+        return Cover(water, np.where(scene.valid, np.where(water, 0, green), np.nan))
+
+
+def cover_of(scene: Scene) -> Cover:
+    return infrared_cover(scene) if scene.has_infrared else CoverModel.installed().predict(scene)

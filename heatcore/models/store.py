@@ -1,0 +1,77 @@
+"""Weights on disk: safetensors whose header holds the settings and fitted facts as JSON."""
+
+import hashlib
+import json
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import nn
+
+from heatcore.io.errors import InputError
+from heatcore.io.files import write_files
+from heatcore.io.paths import weights_dir
+from heatcore.models.backbone import default_device
+
+FORMAT_VERSION = 1
+
+
+class StoredModel(nn.Module):
+    """`settings` are the constructor's arguments; `facts` are numbers fitted beside the weights."""
+
+    NAME: ClassVar[str]
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__()
+        self.settings = settings
+        self.facts: dict[str, Any] = {}
+        self.digest = ""
+
+    @classmethod
+    def fresh(cls, seed: int, **settings: Any) -> Self:
+        with torch.random.fork_rng([]):
+            torch.manual_seed(seed)
+            return cls(**settings)._placed()
+
+    def _placed(self) -> Self:
+        # TensorFloat-32 keeps three digits: too few for a small change between two large fields.
+        torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.deterministic = True
+        return self.to(default_device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+
+    def save(self, folder: Path, stem: str | None = None) -> None:
+        header = {"version": FORMAT_VERSION, "settings": self.settings, "facts": self.facts}
+        tensors = {name: value.cpu().contiguous() for name, value in self.state_dict().items()}
+        content = safetensors.torch.save(tensors, {"heatcore": json.dumps(header)})
+        write_files(folder, {f"{stem or self.NAME}.safetensors": content})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                header = json.loads(file.metadata()["heatcore"])
+            if header["version"] > FORMAT_VERSION:
+                raise InputError(f"{path} is from a newer Heatcore; upgrade to read it.")
+            model = cls.fresh(0, **header["settings"])
+            model.load_state_dict(safetensors.torch.load_file(path))
+        except (OSError, safetensors.SafetensorError, KeyError, TypeError, RuntimeError) as error:
+            raise InputError(
+                f"{path} is missing or is not a Heatcore {cls.NAME} model; "
+                f"restore it, or make one with `heatcore train {cls.NAME}`."
+            ) from error
+        model.facts = header["facts"]
+        model.digest = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+        return model
+
+    @classmethod
+    def installed(cls) -> Self:
+        """The model from HEATCORE_WEIGHTS or, by default, the shipped one. Shared: do not train it."""
+        return _load_once(cls, weights_dir() / f"{cls.NAME}.safetensors")
+
+
+@lru_cache(maxsize=8)
+def _load_once(kind: Any, path: Path) -> Any:
+    return kind.load(path)

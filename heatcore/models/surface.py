@@ -1,0 +1,151 @@
+"""RGB→LST: a conditional diffusion model of surface temperature, and its fit to one tile."""
+
+import copy
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from heatcore.io.grid import Array
+from heatcore.models.backbone import PackedUNet, device_of, run_in_chunks, smooth
+from heatcore.models.cover import colour_features
+from heatcore.models.diffusion import Diffusion
+from heatcore.models.store import StoredModel
+from heatcore.models.training import Crops, Progress, fit, masked_mean, quiet
+from heatcore.scene.cover import Cover
+from heatcore.scene.filters import blur, fill_nearest
+from heatcore.scene.optics import Levels
+from heatcore.scene.scene import MODEL_CELL_M, Scene
+
+CONDITIONS = 7  # red, green, blue, nir, swir1, has infrared, log cell size
+CODE_SIZE = 16
+
+
+class Adaptation(NamedTuple):
+    """The fit to one tile: a fixed amount of work, so that it gives the same model every time."""
+
+    steps: int = 120
+    batch: int = 10
+    side_cells: int = 48
+    rate: float = 2e-3
+    code_rate: float = 0.1
+
+    @property
+    def key(self) -> str:
+        return "_".join(map(str, self))
+
+
+ADAPTATION = Adaptation()
+
+
+def surface_conditions(normalised: Array, cell_m: float) -> Array:
+    conditions = np.zeros((CONDITIONS, *normalised.shape[1:]), np.float32)
+    conditions[: len(normalised)] = normalised
+    conditions[5] = len(normalised) > 3
+    conditions[6] = math.log(cell_m / MODEL_CELL_M)
+    return conditions
+
+
+def scene_conditions(scene: Scene) -> Array:
+    normalised = fill_nearest(Levels.of(scene).normalise(scene.bands))
+    return surface_conditions(normalised, scene.grid.cell_m)
+
+
+def thermal_levels(lst_c: Array, cover: Cover) -> tuple[float, float]:
+    """Median and spread of the land's temperature: the model works in these units."""
+    known = np.isfinite(lst_c)
+    on_land = known & cover.land
+    values = lst_c[on_land if on_land.sum() > known.sum() / 20 else known]
+    return float(np.median(values)), max(float(values.std()), 0.3)
+
+
+def training_stack(conditions: Array, lst_c: Array, cover: Cover) -> tuple[Array, Array]:
+    """Conditions, target and known mask as one stack, and each cell's chance to centre a crop."""
+    median_c, spread_k = thermal_levels(lst_c, cover)
+    known = np.isfinite(lst_c)
+    target = fill_nearest((lst_c - median_c) / spread_k)
+    # Planners draw lakes and woods, which are rare in cities; the open sea is common and dull.
+    chance = known / known.sum()
+    shore = cover.water & (blur(cover.land.astype(np.float32), 5) > 0.05)
+    for rare in (shore & known, (blur(cover.green, 2) > 0.75) & known):
+        chance += 0.2 * rare / max(rare.sum(), 200)
+    return np.concatenate([conditions, [target, known]], dtype=np.float32), chance / chance.sum()
+
+
+def noise_field(shape: tuple[int, int], seed: int) -> Array:
+    return np.random.default_rng(seed).standard_normal(shape, np.float32)
+
+
+class SurfaceModel(StoredModel):
+    """Gives the anomaly from a tile's median, in units of the tile's spread.
+
+    A short code stands for what one scene does differently from the rest (season, soil, sensor).
+    Pretraining learns one for each scene, and zero for "unknown"; adapting learns the tile's.
+    """
+
+    NAME = "lst"
+
+    def __init__(self, widths: Sequence[int] = (32, 64), steps: int = 2) -> None:
+        super().__init__(widths=widths, steps=steps)
+        self.network = PackedUNet(CONDITIONS + 2, 1, widths)
+        self.embed_code = nn.Linear(CODE_SIZE, self.network.embedding_size, bias=False)
+        self.code = nn.Parameter(torch.zeros(1, CODE_SIZE))
+        self.diffusion = Diffusion("sample", steps)
+
+    def forward(self, x: Tensor, timestep: Tensor, conditions: Tensor, code: Tensor) -> Tensor:
+        rgb, infrared, flags = conditions.split([3, 2, 2], 1)
+        # Water's infrared is near zero, three spreads below land: the logarithm brings it out.
+        logs = torch.log1p(infrared.clamp(min=-3) / 3.3) * 2
+        layers = torch.cat([x, colour_features(rgb), logs, logs.diff(dim=1), flags], 1)
+        return smooth(self.network(layers, timestep, self.embed_code(code)))
+
+    def loss(self, crops: Tensor, code: Tensor, random: torch.Generator, anywhere: float) -> Tensor:
+        conditions, target, known = crops.split([CONDITIONS, 1, 1], 1)
+        timestep = self.diffusion.draw_timesteps(len(crops), random, anywhere)
+        noise = torch.randn(target.shape, generator=random).to(crops.device)
+        x, wanted = self.diffusion.training_pair(target, noise, timestep)
+        output = self(x, timestep.to(crops.device), conditions, code)
+        # Huber, because composites hold thermal speckle.
+        return masked_mean(functional.huber_loss(output, wanted, reduction="none"), known)
+
+    def generate(self, conditions: Array, noise: Array) -> Array:
+        """Anomalies for (batch, CONDITIONS, rows, cols), all from the same noise.
+
+        Each is the mean of two samples, from the noise and from its negative. That cancels most
+        of the sampling scatter, which would otherwise pass for an effect of the plan.
+        """
+
+        def sample(layers: Tensor) -> Tensor:
+            given, start = layers.split([CONDITIONS, 1], 1)
+            first, second = (
+                self.diffusion.sample(lambda x, t: self(x, t, given, self.code), sign * start)
+                for sign in (1, -1)
+            )
+            return (first + second) / 2
+
+        noises = np.broadcast_to(noise, (len(conditions), 1, *noise.shape))
+        layers = np.concatenate([conditions, noises], 1)
+        return run_in_chunks(sample, layers, device_of(self))[:, 0]
+
+    def adapted(
+        self, conditions: Array, lst_c: Array, cover: Cover, progress: Progress = quiet
+    ) -> "SurfaceModel":
+        """A copy fine-tuned on the finite cells of `lst_c`; the same inputs give the same copy."""
+        model = copy.deepcopy(self)
+        stack, chance = training_stack(conditions, lst_c, cover)
+        crops, random = Crops([stack], [chance], device_of(model)), torch.Generator().manual_seed(0)
+
+        def loss() -> Tensor:
+            batch, _ = crops.draw(ADAPTATION.batch, ADAPTATION.side_cells, random)
+            return model.loss(batch, model.code, random, anywhere=0)
+
+        groups = [
+            {"params": list(model.network.parameters()), "lr": ADAPTATION.rate},
+            {"params": [model.code], "lr": ADAPTATION.code_rate},
+        ]
+        fit(groups, loss, ADAPTATION.steps, progress, "Learning how this tile's ground heats up")
+        return model

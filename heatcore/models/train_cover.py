@@ -1,0 +1,67 @@
+"""Training the cover model on labels that the infrared rules give."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from heatcore.io.grid import Array
+from heatcore.models.backbone import device_of
+from heatcore.models.corpus import as_picture, jitter_colour, views
+from heatcore.models.cover import CoverModel
+from heatcore.models.training import Crops, Progress, fit, masked_mean
+from heatcore.scene.cover import infrared_cover
+from heatcore.scene.examples import KINDS, typical_patches
+from heatcore.scene.filters import blur, fill_nearest
+from heatcore.scene.optics import Levels
+from heatcore.scene.scene import Scene
+
+BATCH, SIDE_CELLS = 24, 64
+
+
+def train_cover(
+    model: CoverModel, scenes: Sequence[Scene], steps: int, seed: int, progress: Progress
+) -> None:
+    stacks, chances = [], []
+    for _, view, weight in views([scene for scene in scenes if scene.has_infrared]):
+        cover = infrared_cover(view)
+        shore = cover.water & (blur(cover.land.astype(np.float32), 5) > 0.05)
+        chance = view.valid / view.valid.sum() + 0.4 * shore / max(shore.sum(), 500)
+        for form in (view.rgb_only(), as_picture(view.rgb_only())):
+            layers = np.concatenate(
+                [Levels.of(form).normalise(form.bands), [cover.water, cover.green]]
+            )
+            stacks.append(np.concatenate([fill_nearest(layers), [view.valid]]))
+            chances.append(chance * weight)
+    crops, random = Crops(stacks, chances, device_of(model)), torch.Generator().manual_seed(seed)
+
+    def loss() -> Tensor:
+        rgb, labels, known = crops.draw(BATCH, SIDE_CELLS, random)[0].split([3, 2, 1], 1)
+        logits = model(jitter_colour(rgb, random))
+        errors = functional.binary_cross_entropy_with_logits(logits, labels, reduction="none")
+        return masked_mean(errors, known)
+
+    groups = [{"params": list(model.parameters()), "lr": 2e-3, "weight_decay": 0.1}]
+    fit(groups, loss, steps, progress, "Training the cover model")
+    model.facts["spectra"] = learn_spectra(scenes)
+
+
+def learn_spectra(scenes: Sequence[Scene]) -> dict[str, dict[str, list]]:
+    """Each kind's normalised mean and covariance, for tiles with none of their own to paint with."""
+    found: dict[str, list[Array]] = {kind: [] for kind in KINDS}
+    for scene in scenes:
+        if scene.has_infrared:
+            cover, normalised = infrared_cover(scene), Levels.of(scene).normalise(scene.bands)
+            for kind, pixel_sets in found.items():
+                patches = typical_patches(kind, normalised, cover, scene.grid.cell_m)
+                if patches is not None:
+                    pixel_sets.append(patches.swapaxes(0, 1).reshape(len(normalised), -1))
+    return {
+        kind: {
+            "mean": np.median([pixels.mean(1) for pixels in pixel_sets], 0).tolist(),
+            "covariance": np.mean([np.cov(pixels) for pixels in pixel_sets], 0).tolist(),
+        }
+        for kind, pixel_sets in found.items()
+    }

@@ -1,0 +1,1 @@
+"""A satellite tile and what can be read from its bands without a model."""

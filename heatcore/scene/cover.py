@@ -1,0 +1,58 @@
+"""Water and vegetation, read from the infrared bands."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from heatcore.io.grid import Array
+from heatcore.scene.filters import blur
+from heatcore.scene.optics import normalised_difference
+from heatcore.scene.scene import Scene
+
+# A tile's own NDVI sets what counts as built-up and as wooded, but a desert has no woods and a
+# forest no city: these bound the two ends.
+MOST_NDVI_OF_BUILT = 0.28
+LEAST_NDVI_OF_WOODS = 0.55
+CLEAR_AIR_DARKEST_RED = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Cover:
+    """`water` is a mask. `green` runs from 0 (built-up or bare) to 1 (woods), NaN for no data."""
+
+    water: Array
+    green: Array
+
+    @property
+    def land(self) -> Array:
+        return np.asarray(np.isfinite(self.green) & ~self.water)
+
+    def green_lst_c(self, lst_c: Array) -> float:
+        """Surface temperature of the greenest land, which by day stays near that of the air."""
+        known = np.isfinite(lst_c) & np.isfinite(self.green)
+        greenness = np.where(self.water, -1, blur(self.green, 2))[known]
+        return float(np.median(lst_c[known][greenness >= np.percentile(greenness, 98)]))
+
+
+def water_bodies(wet: Array, cell_m: float) -> Array:
+    """Keep the wet pixels that join a body at least 60 m wide; the rest are shadows and roofs."""
+    if cell_m > 50:
+        return wet
+    bodies = ndimage.binary_opening(wet, np.ones((3, 3)))
+    return np.asarray(ndimage.binary_dilation(bodies, iterations=3, mask=wet))
+
+
+def infrared_cover(scene: Scene) -> Cover:
+    red, green, _, nir, swir1 = scene.bands
+    haze = max(0.0, float(np.nanpercentile(red, 0.5)) - CLEAR_AIR_DARKEST_RED)
+    ndvi = normalised_difference(nir, red - haze)
+    # Short-wave infrared sees through algae, which make a lake look like a lawn in NDVI.
+    mndwi = normalised_difference(green - haze, swir1)
+    wet = (swir1 < 0.09) & ((mndwi > -0.08) | ((nir < 0.07) & (swir1 < 0.045) & (ndvi < 0.45)))
+    water = water_bodies(wet, scene.grid.cell_m)
+    land_ndvi = blur(np.where(water, np.nan, ndvi), 1)[scene.valid & ~water]
+    built, woods = np.percentile(land_ndvi, [15, 98]) if land_ndvi.size else (0, 1)
+    built, woods = min(built, MOST_NDVI_OF_BUILT), max(woods, LEAST_NDVI_OF_WOODS)
+    greenness = np.clip((ndvi - built) / (woods - built), 0, 1)
+    return Cover(water, np.where(water, 0, greenness).astype(np.float32))

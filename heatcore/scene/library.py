@@ -1,0 +1,26 @@
+"""The scenes that can be opened without an upload."""
+
+from pathlib import Path
+
+from heatcore.io.paths import ASSETS_DIR, data_dir
+
+SAMPLE = ASSETS_DIR / "samples" / "raleigh.tif"
+SAMPLE_LABEL = "Raleigh (bundled tile)"
+
+
+def label_of(stem: str) -> str:
+    """`new_york-20210616` reads as `New York, 2021-06-16`."""
+    place, _, when = stem.partition("-")
+    if when.isdigit() and len(when) in (6, 8):
+        when = "-".join(filter(None, (when[:4], when[4:6], when[6:])))
+    return ", ".join(filter(None, (place.replace("_", " ").title(), when)))
+
+
+def available_scenes() -> dict[str, Path]:
+    """By label: the GeoTIFFs in HEATCORE_DATA's `scenes` folder, then the bundled tile."""
+    folder, scenes = data_dir(), {}
+    for path in sorted(folder.glob("scenes/*")) if folder else []:
+        if path.suffix.lower() in (".tif", ".tiff"):
+            label = label_of(path.stem)
+            scenes[f"{label} ({path.name})" if label in scenes else label] = path
+    return scenes | {SAMPLE_LABEL: SAMPLE}

@@ -1,0 +1,148 @@
+"""From a GeoTIFF to a scene, or to a message that says why it is not one."""
+
+import re
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+
+from heatcore.io.errors import InputError
+from heatcore.io.grid import Array, Grid
+from heatcore.io.raster import RasterFile, Source, on_square_cells, read_raster, source_name
+from heatcore.io.units import Unit
+from heatcore.scene.scene import BAND_NAMES, MODEL_CELL_M, Scene
+
+MAX_CELL_M = 125.0
+MIN_SIDE_M = 480.0
+MAX_MODEL_CELLS = 2048 * 2048
+MIN_THERMAL_SHARE = 0.02
+LST_LIMITS_C = (-60.0, 95.0)
+
+_ALIASES = {"nir08": "nir", "swir16": "swir1", "swir": "swir1", "lstc": "lst", "lwir11": "lst"}
+_DATE_TAGS = ("acquisition_time_utc", "date_acquired", "lst_date", "optical_date")
+
+
+def read_scene(source: Source) -> Scene:
+    """Read a scene from a path or an open binary file; docs/formats.md gives the format."""
+    name = source_name(source)
+    file = read_raster(source)
+    index = _band_index(file, name)
+    _check_scale(file.raster.grid, name)
+    raster = on_square_cells(file.raster)
+    notes = []
+    if raster is not file.raster:
+        notes.append(f"The tile was reprojected to square cells in {raster.grid.crs}.")
+
+    has_infrared = "nir" in index and "swir1" in index and not file.is_picture
+    if not has_infrared and {"nir", "swir1"} & index.keys():
+        notes.append("Only RGB is used: infrared needs both nir and swir1, as reflectance.")
+    bands = raster.values[[index[band] for band in BAND_NAMES[: 5 if has_infrared else 3]]]
+    # A collar of zeros is how most tools mark the outside when no nodata value is set.
+    bands[:, ~np.isfinite(bands).all(0) | (bands <= 0).all(0)] = np.nan
+    _check_optical(bands, raster.grid, name)
+
+    lst_c = None
+    if "lst" in index:
+        lst = np.where(np.isfinite(bands[0]), raster.values[index["lst"]], np.nan)
+        lst_c = _celsius(lst, file.units[index["lst"]], name)
+        if np.isfinite(lst_c).sum() < MIN_THERMAL_SHARE * np.isfinite(bands[0]).sum():
+            notes.append("The lst band is almost empty, so the tile is treated as having none.")
+            lst_c = None
+
+    scene = Scene(
+        name=Path(name).stem,
+        grid=raster.grid,
+        bands=bands / 255 if file.is_picture else bands,
+        lst_c=lst_c,
+        day=_day(file.tags),
+        is_picture=file.is_picture,
+        credit=file.tags.get("CREDIT", ""),
+        notes=tuple(notes),
+    )
+    if np.prod(scene.grid.coarsened(scene.model_factor).shape) > MAX_MODEL_CELLS:
+        raise InputError(
+            f"{name} covers more than the limit of 2,048 × 2,048 model cells (about 60 km a side "
+            "at 30 m); crop it to the area of interest."
+        )
+    return scene
+
+
+def _band_index(file: RasterFile, name: str) -> dict[str, int]:
+    labels = [re.sub(r"[^a-z0-9]", "", text.lower()) for text in file.descriptions]
+    labels = [_ALIASES.get(label, label) for label in labels]
+    rgb = set(BAND_NAMES[:3])
+    if not rgb & set(labels):
+        if file.colours[:3] == list(BAND_NAMES[:3]) or (file.is_picture and len(labels) == 3):
+            labels[:3] = BAND_NAMES[:3]
+    if not rgb <= set(labels):
+        found = ", ".join(text or "unnamed" for text in file.descriptions)
+        raise InputError(
+            f"{name} has no bands named red, green and blue (found: {found}); "
+            "set the band descriptions, or save it as an 8-bit RGB GeoTIFF."
+        )
+    for band in (*BAND_NAMES, "lst"):
+        if labels.count(band) > 1:
+            raise InputError(f"{name} has two bands named {band}; rename or remove one.")
+    return {label: position for position, label in enumerate(labels)}
+
+
+def _check_scale(grid: Grid, name: str) -> None:
+    if max(grid.sides_m) > MAX_CELL_M:
+        raise InputError(
+            f"{name} has cells of {max(grid.sides_m):,.0f} m, coarser than the {MAX_CELL_M:.0f} m "
+            "that the models can read; use Landsat, Sentinel-2 or finer imagery."
+        )
+    side_m = min(grid.shape) * grid.cell_m
+    if side_m < MIN_SIDE_M * 0.99:
+        raise InputError(
+            f"{name} is only {side_m:,.0f} m across, and heat is modelled in cells of "
+            f"{MODEL_CELL_M:.0f} m; use a tile at least {MIN_SIDE_M:.0f} m across."
+        )
+
+
+def _check_optical(bands: Array, grid: Grid, name: str) -> None:
+    pixels = bands[:, np.isfinite(bands[0])]
+    if pixels.shape[1] * grid.cell_m**2 < MIN_SIDE_M**2 / 2 or not np.ptp(pixels[:3], axis=1).all():
+        raise InputError(
+            f"{name} is empty or of one flat colour; check its export and nodata value."
+        )
+    # RGB alone is read relative to the tile, so any scale will do. The indices need reflectance.
+    if len(bands) > 3:
+        for band, median in zip(BAND_NAMES, np.median(pixels, axis=1), strict=True):
+            if not -0.1 < median < 1.2:
+                raise InputError(
+                    f"{name} has a median of {median:,.6g} in its {band} band, which is not "
+                    "reflectance from 0 to 1; apply the product's scale and offset, or set them "
+                    "on the bands."
+                )
+
+
+def _celsius(lst: Array, unit: str, name: str) -> Array:
+    """No surface is hotter in °C than any is cold in kelvin, so kelvin needs no label."""
+    if re.fullmatch(r"(°|deg(rees?)?)?[ _]?f(ahrenheit)?", unit.strip().lower()):
+        lst = (lst - Unit.FAHRENHEIT.at_freezing) / Unit.FAHRENHEIT.per_kelvin
+    given = lst[np.isfinite(lst) & (lst != 0) & (lst > -100)]
+    if not given.size:
+        return np.full_like(lst, np.nan)
+    median = float(np.median(given))
+    if 220 < median < 350:
+        lst = lst - np.float32(273.15)
+    elif not -50 < median < 65:
+        raise InputError(
+            f"{name} has a median of {median:,.6g} in its lst band, which is neither °C nor "
+            "kelvin; convert it to °C, or set the band's scale, offset and unit."
+        )
+    # Undeclared fill values: those past any real surface, and zeros on a tile far from freezing.
+    is_fill = (lst < LST_LIMITS_C[0]) | (lst > LST_LIMITS_C[1])
+    if np.percentile(given, 0.5) > 3:
+        is_fill |= lst == 0
+    return np.where(is_fill, np.nan, lst).astype(np.float32)
+
+
+def _day(tags: dict[str, str]) -> date | None:
+    tags = {key.lower(): value for key, value in tags.items()}
+    for key in _DATE_TAGS:
+        with suppress(KeyError, ValueError):
+            return date.fromisoformat(tags[key][:10])
+    return None

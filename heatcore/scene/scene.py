@@ -1,0 +1,68 @@
+"""The scene: one satellite tile."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+
+from heatcore.io.grid import Array, Grid
+from heatcore.scene.filters import block_mean
+
+MODEL_CELL_M = 30.0
+BAND_NAMES = ("red", "green", "blue", "nir", "swir1")
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """`bands` holds the first three or all five of BAND_NAMES; NaN is no data."""
+
+    name: str
+    grid: Grid
+    bands: Array
+    lst_c: Array | None = None
+    day: date | None = None
+    is_picture: bool = False  # the bands are display brightness, not reflectance
+    credit: str = ""
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        # Fitted models are cached by `digest`, so the pixels must not change under it.
+        for layer in (self.bands, self.lst_c):
+            if layer is not None:
+                layer.flags.writeable = False
+
+    @property
+    def has_infrared(self) -> bool:
+        return len(self.bands) == len(BAND_NAMES)
+
+    @cached_property
+    def valid(self) -> Array:
+        return np.asarray(np.isfinite(self.bands).all(0))
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with anything that can change a result."""
+        content = hashlib.sha256(repr((self.grid, self.day, self.is_picture)).encode())
+        for layer in (self.bands, self.lst_c):
+            content.update(b"none" if layer is None else np.ascontiguousarray(layer).data)
+        return content.hexdigest()[:32]
+
+    @property
+    def model_factor(self) -> int:
+        """How many of this scene's cells make one side of a cell that the models work on."""
+        return max(1, round(MODEL_CELL_M / self.grid.cell_m - 0.01))
+
+    def coarsened(self, factor: int) -> "Scene":
+        if factor == 1:
+            return self
+        return replace(
+            self,
+            grid=self.grid.coarsened(factor),
+            bands=block_mean(self.bands, factor),
+            lst_c=None if self.lst_c is None else block_mean(self.lst_c, factor),
+        )
+
+    def rgb_only(self) -> "Scene":
+        return replace(self, bands=self.bands[:3])

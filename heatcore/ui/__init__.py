@@ -1,0 +1,1 @@
+"""Maps and widgets that pages share; the only package that imports Streamlit."""

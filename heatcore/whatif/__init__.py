@@ -1,0 +1,1 @@
+"""Plans, painting and simulation."""

@@ -1,0 +1,126 @@
+"""What a plan does in and around each of its shapes, and how sure that is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from heatcore.io.grid import Array, Window
+from heatcore.io.vector import area_m2
+from heatcore.whatif.placing import Placed, coverage
+from heatcore.whatif.tile import Tile
+
+AROUND_M = 300.0
+THERMAL_CELL_M = 100.0
+Z_80 = 1.2816
+
+_ALREADY = {"lake": "water", "park": "wooded or green", "buildings": "built-up or bare"}
+_BORROWED = {"lake": "open water", "park": "woodland", "buildings": "built-up ground"}
+
+
+@dataclass(frozen=True)
+class Change:
+    """A mean change and its 80% range."""
+
+    mean_k: float
+    low_k: float
+    high_k: float
+
+    @classmethod
+    def of(cls, mean_k: float, half_width_k: float) -> "Change":
+        return cls(mean_k, mean_k - half_width_k, mean_k + half_width_k)
+
+
+@dataclass(frozen=True)
+class ShapeEffect:
+    """The whole plan's change at one shape; None where there is no ground to average over."""
+
+    name: str
+    kind: str
+    area_ha: float  # on the tile, and not under a later shape
+    changed_share: float = 0.0  # of that area, what was not already of this kind
+    below_thermal_resolution: bool = False
+    surface_inside: Change | None = None
+    air_inside: Change | None = None
+    surface_around: Change | None = None
+    air_around: Change | None = None
+    flags: tuple[str, ...] = ()
+
+
+def shape_effects(
+    tile: Tile, placed: Sequence[Placed], lst_k: Array, air_k: Array
+) -> list[ShapeEffect]:
+    undrawn = tile.ground.valid.astype(np.float32)
+    for item in placed:
+        undrawn[item.window] = np.maximum(undrawn[item.window] - item.share, 0)
+    return [_effect(tile, item, undrawn, lst_k, air_k) for item in placed]
+
+
+def _means(window: Window, weights: Array, *fields: Array) -> list[float]:
+    return [float(np.average(field[window], weights=weights)) for field in fields]
+
+
+def _effect(tile: Tile, item: Placed, undrawn: Array, lst_k: Array, air_k: Array) -> ShapeEffect:
+    shape, grid = item.shape, tile.ground.grid
+    area_ha = area_m2(grid.to_lonlat(item.visible)) / 1e4
+    weights = item.share * tile.ground.valid[item.window]
+    if not weights.any():
+        why = (
+            "Lies outside the tile" if not item.on_tile
+            else "Lies under later shapes" if item.visible.is_empty
+            else "Lies where the tile has no image" if item.share.any()
+            else "Too small to see in this tile"
+        )  # fmt: skip
+        tiny = 0 < area_ha < 1
+        return ShapeEffect(shape.name, shape.kind, area_ha, 0, tiny, flags=(f"{why}: no result.",))
+
+    already = tile.painter.already[shape.kind]
+    surface_k, inside_air_k, like = _means(item.window, weights, lst_k, air_k, already)
+    changed_share = shape.intensity * (1 - like)
+    # Errors of the surface model on ground hidden from it, for this kind of cover.
+    if tile.ground.lst_c is None:
+        doubt_k = tile.surface.facts["range_k"][shape.kind] * changed_share
+    else:
+        doubt_k = tile.surface.facts["range_in_spreads"][shape.kind] * tile.spread_k * changed_share
+    surface_doubt = doubt_k / max(abs(surface_k), doubt_k, 1e-6)
+    mixing = tile.air.facts["mixing"]
+    ratio_doubt = math.sinh(Z_80 * mixing["ratio_log_sd"])
+
+    surface_around = air_around = None
+    window, ring = coverage(item.visible.buffer(AROUND_M / grid.cell_m, 8), grid.shape)
+    if (ring := ring * undrawn[window]).sum() > 1:
+        near_k, near_air_k = _means(window, ring, lst_k, air_k)
+        surface_around = Change.of(near_k, abs(near_k) * surface_doubt)
+        air_around = Change.of(near_air_k, abs(near_air_k) * math.hypot(surface_doubt, ratio_doubt))
+
+    narrow = item.visible.buffer(-0.495 * THERMAL_CELL_M / grid.cell_m).is_empty
+    small = area_ha < 0.995
+    checks = {
+        f"{'Under 1 ha' if small else 'Narrower than 100 m'}, below the thermal resolution of "
+        "the satellite: take these figures as rough.": small or narrow,
+        "Part of it lies outside the tile and is not counted.": item.on_tile < 0.99,
+        "Part of it lies where the tile has no image and is not counted.": (
+            weights.sum() < 0.95 * item.share.sum()
+        ),
+        f"{like:.0%} of this ground is already {_ALREADY[shape.kind]} and stays as it is.": (
+            like > 0.5
+        ),
+        f"This tile has too little {_BORROWED[shape.kind]} to learn from, so other cities stand "
+        "in and the range may be too narrow.": shape.kind in tile.painter.borrowed,
+        "This goes against the usual effect of such a shape: check what it replaces and what "
+        "lies next to it.": (-surface_k if shape.kind == "buildings" else surface_k) > 0.5,
+    }
+    air_doubt_k = math.hypot(doubt_k * mixing["ratio"], inside_air_k * ratio_doubt)
+    return ShapeEffect(
+        name=shape.name,
+        kind=shape.kind,
+        area_ha=area_ha,
+        changed_share=changed_share,
+        below_thermal_resolution=small or narrow,
+        surface_inside=Change.of(surface_k, doubt_k),
+        air_inside=Change.of(inside_air_k, air_doubt_k),
+        surface_around=surface_around,
+        air_around=air_around,
+        flags=tuple(flag for flag, holds in checks.items() if holds),
+    )

@@ -1,0 +1,149 @@
+"""`simulate`: the one path from a scene and a plan to temperatures."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from heatcore.io.errors import InputError
+from heatcore.io.grid import Array
+from heatcore.io.raster import Raster
+from heatcore.models.training import Progress, quiet
+from heatcore.scene.filters import enlarge
+from heatcore.scene.scene import Scene
+from heatcore.whatif.effects import ShapeEffect, shape_effects
+from heatcore.whatif.paint import Painting
+from heatcore.whatif.placing import Placed, outline_on, place
+from heatcore.whatif.plan import Plan
+from heatcore.whatif.response import respond
+from heatcore.whatif.tile import Tile, prepare
+
+AIR_LIMITS_C = (-10.0, 55.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One temperature on the models' grid."""
+
+    before_c: Array
+    change_k: Array
+
+    @property
+    def after_c(self) -> Array:
+        return np.asarray(self.before_c + self.change_k)
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """`lst_before`, `lst_after`, `air_before` and `air_after` are °C on the scene's grid."""
+
+    scene: Scene
+    plan: Plan
+    seed: int
+    air_c: float
+    air_source: str  # "given", "estimated" from the thermal band, or "assumed"
+    tile: Tile
+    placed: list[Placed]
+    painting: Painting
+    surface: Field
+    air: Field
+
+    def _on_scene(self, values: Array) -> Array:
+        fine = enlarge(values, self.scene.model_factor, self.scene.grid.shape)
+        return np.where(self.scene.valid, fine, np.nan).astype(np.float32)
+
+    @cached_property
+    def lst_before(self) -> Raster:
+        values, observed_c = self._on_scene(self.surface.before_c), self.scene.lst_c
+        if observed_c is not None:
+            values = np.where(np.isfinite(observed_c), observed_c, values)
+        return Raster(values, self.scene.grid)
+
+    @cached_property
+    def lst_after(self) -> Raster:
+        values = self.lst_before.values + self._on_scene(self.surface.change_k)
+        return Raster(values, self.scene.grid)
+
+    @cached_property
+    def air_before(self) -> Raster:
+        return Raster(self._on_scene(self.air.before_c), self.scene.grid)
+
+    @cached_property
+    def air_after(self) -> Raster:
+        return Raster(self._on_scene(self.air.after_c), self.scene.grid)
+
+    @property
+    def paint_opacity(self) -> Array:
+        """How far each painted cell hides the scene. Finer imagery shows through a part-change."""
+        changed = self.painting.changed
+        return changed if self.scene.model_factor > 1 else (changed > 0).astype(np.float32)
+
+    @cached_property
+    def rgb_before(self) -> Raster:
+        return Raster(self.tile.stretch.picture(self.scene.bands), self.scene.grid)
+
+    @cached_property
+    def rgb_after(self) -> Raster:
+        factor, (rows, cols) = self.scene.model_factor, self.scene.grid.shape
+        paint, opacity = (
+            layer.repeat(factor, -2).repeat(factor, -1)[..., :rows, :cols]
+            for layer in (self.tile.stretch.picture(self.painting.bands), self.paint_opacity)
+        )
+        picture, at = self.rgb_before.values.copy(), (opacity > 0) & self.scene.valid
+        picture[:, at] = np.rint(picture[:, at] * (1 - opacity[at]) + paint[:, at] * opacity[at])
+        return Raster(picture, self.scene.grid)
+
+    @cached_property
+    def effects(self) -> list[ShapeEffect]:
+        """One for each of the plan's shapes, in order."""
+        return shape_effects(self.tile, self.placed, self.surface.change_k, self.air.change_k)
+
+
+def check_on_tile(scene: Scene, plan: Plan) -> None:
+    """A plan that misses the tile altogether is a mix-up, not a plan with no effect."""
+
+    def touches(geometries: list) -> bool:
+        return any(not outline_on(scene.grid, geometry).is_empty for geometry in geometries)
+
+    geometries = [shape.geometry for shape in plan.shapes]
+    if geometries and not touches(geometries):
+        lon, lat = scene.grid.centre_lonlat
+        remedy = "draw on this tile, or choose the tile that the plan was made for"
+        if touches(list(shapely.transform(geometries, lambda points: points[:, ::-1]))):
+            remedy = "its coordinates look swapped, so save them as longitude then latitude"
+        raise InputError(
+            f"{plan.source} lies outside the tile {scene.name}, which is centred on longitude "
+            f"{lon:.3f}, latitude {lat:.3f}; {remedy}."
+        )
+
+
+def simulate(
+    scene: Scene, plan: Plan, seed: int = 0, air_c: float | None = None, progress: Progress = quiet
+) -> Result:
+    """Surface and afternoon air temperature before and after a plan.
+
+    `air_c` is the mean air temperature over the tile. It sets the level of the maps, and has no
+    part in the changes. The first call for a scene fits the model to it, which takes seconds.
+    """
+    if seed < 0:
+        raise InputError(f"The seed {seed} is negative; use a whole number from 0 up.")
+    if air_c is not None and not AIR_LIMITS_C[0] <= air_c <= AIR_LIMITS_C[1]:
+        raise InputError(
+            f"The air temperature {air_c:g} is outside {AIR_LIMITS_C[0]:g} to "
+            f"{AIR_LIMITS_C[1]:g} °C; give the afternoon's mean in °C."
+        )
+    check_on_tile(scene, plan)
+    tile = prepare(scene, seed, progress)
+    before = tile.before(seed)
+    placed = place(plan.shapes, tile.ground.grid)
+    painting = tile.painter.paint(placed)
+    lst_k, air_k = respond(tile, before, painting)
+
+    source = "given" if air_c is not None else "assumed" if scene.lst_c is None else "estimated"
+    air_c = round(before.green_lst_c, 1) if air_c is None else float(air_c)
+    lst_c = before.lst_c
+    if scene.lst_c is None:  # a generated surface has no level of its own, so it follows the air
+        lst_c = lst_c + (air_c - before.green_lst_c)
+    surface, air = Field(lst_c, lst_k), Field(before.air_anomaly_k + air_c, air_k)
+    return Result(scene, plan, seed, air_c, source, tile, placed, painting, surface, air)

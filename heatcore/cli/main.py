@@ -66,6 +66,8 @@ def app(
         "server.headless": not browser,
         "browser.gatherUsageStats": False,
     }
+    if host not in ("localhost", "127.0.0.1", "::1"):
+        options["server.allowedHosts"] = "*"
     flags = [f"--{name}={value}" for name, value in options.items()]
     streamlit(["run", str(APP_DIR / "app.py"), *flags], prog_name="streamlit")
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+from heatcore.io.errors import InputError
+
 _PACKAGE = Path(__file__).resolve().parents[1]
 
 # A wheel carries the app and its assets inside the package; a checkout has them beside it.
@@ -21,8 +23,14 @@ def data_dir() -> Path | None:
     return _folder("HEATCORE_DATA")
 
 
-def weights_dir() -> Path:
-    return _folder("HEATCORE_WEIGHTS") or ASSETS_DIR / "weights"
+def weights_file(name: str) -> Path:
+    """The model of that name in HEATCORE_WEIGHTS if there is one, else the shipped one."""
+    own, file = _folder("HEATCORE_WEIGHTS"), f"{name}.safetensors"
+    if own and not any(own.glob("*.safetensors")):
+        raise InputError(
+            f"HEATCORE_WEIGHTS names {own}, which holds no weights; correct or unset it."
+        )
+    return own / file if own and (own / file).exists() else ASSETS_DIR / "weights" / file
 
 
 def cache_dir() -> Path:

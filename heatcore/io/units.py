@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+AIR_LIMITS_C = (-10.0, 55.0)
+
 
 class Unit(StrEnum):
     CELSIUS = "°C"

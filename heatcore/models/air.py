@@ -65,7 +65,7 @@ def decode(latent: Tensor) -> Tensor:
 class AirModel(StoredModel):
     NAME = "air"
 
-    def __init__(self, widths: Sequence[int] = (16, 24, 32), steps: int = 2) -> None:
+    def __init__(self, widths: Sequence[int] = (16, 32, 48), steps: int = 2) -> None:
         super().__init__(widths=widths, steps=steps)
         self.network = ControlledUNet(CONDITIONS, METADATA, widths)
         self.diffusion = Diffusion("v_prediction", steps)

@@ -15,6 +15,10 @@ ALIGN_CELLS = 8  # windows start on multiples of this, so strided layers see the
 CHUNK_CELLS = 640
 CHUNK_HALO_CELLS = 64
 
+# TensorFloat-32 keeps three digits: too few for a small change between two large fields.
+torch.backends.cudnn.allow_tf32 = False
+torch.backends.cudnn.deterministic = True
+
 Module = TypeVar("Module", bound=nn.Module)
 
 

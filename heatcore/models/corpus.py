@@ -14,7 +14,9 @@ from torch import Tensor
 
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
-from heatcore.scene.optics import Stretch
+from heatcore.scene.cover import Cover
+from heatcore.scene.filters import blur, fill_nearest
+from heatcore.scene.optics import Levels, Stretch
 from heatcore.scene.reader import read_scene
 from heatcore.scene.scene import Scene
 
@@ -70,6 +72,20 @@ def views(scenes: Sequence[Scene]) -> Iterator[tuple[int, Scene, float]]:
         else:
             for factor, share in ((1, 1.0), (2, 0.08), (3, 0.12)):
                 yield index, scene.coarsened(factor), weight * share
+
+
+def readings(view: Scene, cover: Cover) -> Iterator[tuple[Array, Array, float]]:
+    """Ways that a view could reach a model: normalised bands, the land that set the levels, weight.
+
+    Levels taken from the built-up land alone mimic a city tile with one large, dark forest. The
+    training places have few such tiles, and without them the models take that forest for the sea.
+    """
+    greenness = blur(np.where(cover.land, cover.green, np.nan), 3)
+    urban = cover.land & (greenness <= np.nanpercentile(greenness[cover.land], 25))
+    for form, weight in ((view, 0.75), (as_picture(view.rgb_only()), 0.25)):
+        for within, share in ((view.valid, 0.65), (urban, 0.35)):
+            normalised = fill_nearest(Levels.of(form, within).normalise(form.bands))
+            yield normalised, within, weight * share
 
 
 def jitter_colour(rgb: Tensor, random: torch.Generator) -> Tensor:

@@ -13,7 +13,7 @@ from torch import nn
 
 from heatcore.io.errors import InputError
 from heatcore.io.files import write_files
-from heatcore.io.paths import weights_dir
+from heatcore.io.paths import weights_file
 from heatcore.models.backbone import default_device
 
 FORMAT_VERSION = 1
@@ -37,9 +37,6 @@ class StoredModel(nn.Module):
             return cls(**settings)._placed()
 
     def _placed(self) -> Self:
-        # TensorFloat-32 keeps three digits: too few for a small change between two large fields.
-        torch.backends.cudnn.allow_tf32 = False
-        torch.backends.cudnn.deterministic = True
         return self.to(default_device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
     def save(self, folder: Path, stem: str | None = None) -> None:
@@ -67,9 +64,9 @@ class StoredModel(nn.Module):
         return model
 
     @classmethod
-    def installed(cls) -> Self:
-        """The model from HEATCORE_WEIGHTS or, by default, the shipped one. Shared: do not train it."""
-        return _load_once(cls, weights_dir() / f"{cls.NAME}.safetensors")
+    def installed(cls, stem: str | None = None) -> Self:
+        """The model in use. It is shared, so train a copy."""
+        return _load_once(cls, weights_file(stem or cls.NAME))
 
 
 @lru_cache(maxsize=8)

@@ -17,9 +17,9 @@ from heatcore.models.diffusion import Diffusion
 from heatcore.models.store import StoredModel
 from heatcore.models.training import Crops, Progress, fit, masked_mean, quiet
 from heatcore.scene.cover import Cover
+from heatcore.scene.examples import inland_water
 from heatcore.scene.filters import blur, fill_nearest
-from heatcore.scene.optics import Levels
-from heatcore.scene.scene import MODEL_CELL_M, Scene
+from heatcore.scene.scene import MODEL_CELL_M
 
 CONDITIONS = 7  # red, green, blue, nir, swir1, has infrared, log cell size
 CODE_SIZE = 16
@@ -28,11 +28,11 @@ CODE_SIZE = 16
 class Adaptation(NamedTuple):
     """The fit to one tile: a fixed amount of work, so that it gives the same model every time."""
 
-    steps: int = 120
+    steps: int = 75
     batch: int = 10
     side_cells: int = 48
-    rate: float = 2e-3
-    code_rate: float = 0.1
+    rate: float = 1.5e-3
+    code_rate: float = 0.25
 
     @property
     def key(self) -> str:
@@ -48,11 +48,6 @@ def surface_conditions(normalised: Array, cell_m: float) -> Array:
     conditions[5] = len(normalised) > 3
     conditions[6] = math.log(cell_m / MODEL_CELL_M)
     return conditions
-
-
-def scene_conditions(scene: Scene) -> Array:
-    normalised = fill_nearest(Levels.of(scene).normalise(scene.bands))
-    return surface_conditions(normalised, scene.grid.cell_m)
 
 
 def thermal_levels(lst_c: Array, cover: Cover) -> tuple[float, float]:
@@ -71,8 +66,8 @@ def training_stack(conditions: Array, lst_c: Array, cover: Cover) -> tuple[Array
     # Planners draw lakes and woods, which are rare in cities; the open sea is common and dull.
     chance = known / known.sum()
     shore = cover.water & (blur(cover.land.astype(np.float32), 5) > 0.05)
-    for rare in (shore & known, (blur(cover.green, 2) > 0.75) & known):
-        chance += 0.2 * rare / max(rare.sum(), 200)
+    for rare in (shore & known, inland_water(cover) & known, (blur(cover.green, 2) > 0.75) & known):
+        chance += 0.17 * rare / max(rare.sum(), 200)
     return np.concatenate([conditions, [target, known]], dtype=np.float32), chance / chance.sum()
 
 
@@ -89,7 +84,7 @@ class SurfaceModel(StoredModel):
 
     NAME = "lst"
 
-    def __init__(self, widths: Sequence[int] = (32, 64), steps: int = 2) -> None:
+    def __init__(self, widths: Sequence[int] = (48, 64), steps: int = 2) -> None:
         super().__init__(widths=widths, steps=steps)
         self.network = PackedUNet(CONDITIONS + 2, 1, widths)
         self.embed_code = nn.Linear(CODE_SIZE, self.network.embedding_size, bias=False)
@@ -115,17 +110,17 @@ class SurfaceModel(StoredModel):
     def generate(self, conditions: Array, noise: Array) -> Array:
         """Anomalies for (batch, CONDITIONS, rows, cols), all from the same noise.
 
-        Each is the mean of two samples, from the noise and from its negative. That cancels most
-        of the sampling scatter, which would otherwise pass for an effect of the plan.
+        Each is the mean of two samples, one from the noise and one from its negative with the tile
+        turned half round. That cancels most of the sampling scatter and any leaning to one side,
+        which would otherwise pass for effects of the plan.
         """
 
-        def sample(layers: Tensor) -> Tensor:
+        def one(layers: Tensor, sign: int) -> Tensor:
             given, start = layers.split([CONDITIONS, 1], 1)
-            first, second = (
-                self.diffusion.sample(lambda x, t: self(x, t, given, self.code), sign * start)
-                for sign in (1, -1)
-            )
-            return (first + second) / 2
+            return self.diffusion.sample(lambda x, t: self(x, t, given, self.code), sign * start)
+
+        def sample(layers: Tensor) -> Tensor:
+            return (one(layers, 1) + one(layers.flip(2, 3), -1).flip(2, 3)) / 2
 
         noises = np.broadcast_to(noise, (len(conditions), 1, *noise.shape))
         layers = np.concatenate([conditions, noises], 1)

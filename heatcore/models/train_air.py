@@ -102,13 +102,13 @@ def pretrain_air(
         return simulated.loss(model, PRIOR_MIXING, random)
 
     fit(groups, loss, steps, progress, "Training the air model on simulated air")
+    model.facts["tuning_steps"] = max(1, steps // 10)
 
 
 def fine_tuned_air(
     pretrained: AirModel,
     simulated: SimulatedAir,
     traverse: Traverse,
-    steps: int,
     seed: int,
     progress: Progress,
 ) -> AirModel:
@@ -132,6 +132,7 @@ def fine_tuned_air(
         return MEASURED_WEIGHT * measured + simulated.loss(model, mixing, random)
 
     groups = [{"params": list(model.parameters()), "lr": 2e-4}]
+    steps = pretrained.facts["tuning_steps"]
     fit(groups, loss, steps, progress, "Training the air model on measured points")
-    model.facts["mixing"] = asdict(mixing) | {"ratio": mixing.ratio, "ratio_log_sd": log_sd}
+    model.facts |= {"mixing": asdict(mixing), "ratio": mixing.ratio, "ratio_log_sd": log_sd}
     return model

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from heatcore.io.grid import Array
 from heatcore.models.backbone import device_of
-from heatcore.models.corpus import as_picture, jitter_colour, views
+from heatcore.models.corpus import jitter_colour, readings, views
 from heatcore.models.cover import CoverModel
 from heatcore.models.training import Crops, Progress, fit, masked_mean
 from heatcore.scene.cover import infrared_cover
@@ -29,12 +29,10 @@ def train_cover(
         cover = infrared_cover(view)
         shore = cover.water & (blur(cover.land.astype(np.float32), 5) > 0.05)
         chance = view.valid / view.valid.sum() + 0.4 * shore / max(shore.sum(), 500)
-        for form in (view.rgb_only(), as_picture(view.rgb_only())):
-            layers = np.concatenate(
-                [Levels.of(form).normalise(form.bands), [cover.water, cover.green]]
-            )
-            stacks.append(np.concatenate([fill_nearest(layers), [view.valid]]))
-            chances.append(chance * weight)
+        labels = fill_nearest(np.stack([cover.water, cover.green]))
+        for normalised, _, share in readings(view, cover):
+            stacks.append(np.concatenate([normalised[:3], labels, [view.valid]]))
+            chances.append(chance * weight * share)
     crops, random = Crops(stacks, chances, device_of(model)), torch.Generator().manual_seed(seed)
 
     def loss() -> Tensor:

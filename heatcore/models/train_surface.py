@@ -7,12 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from heatcore.models.backbone import device_of
-from heatcore.models.corpus import as_picture, jitter_colour, views
+from heatcore.models.corpus import jitter_colour, readings, views
 from heatcore.models.cover import cover_of
 from heatcore.models.surface import (
     CODE_SIZE,
+    CONDITIONS,
     SurfaceModel,
-    scene_conditions,
+    surface_conditions,
     thermal_levels,
     training_stack,
 )
@@ -32,8 +33,11 @@ def pretrain_surface(
     for index, view, weight in views(scenes):
         assert view.lst_c is not None
         cover = cover_of(view)
-        for form, share in ((view, 0.85), (as_picture(view.rgb_only()), 0.15)):
-            stack, chance = training_stack(scene_conditions(form), view.lst_c, cover)
+        for normalised, within, share in readings(view, cover):
+            conditions = surface_conditions(normalised, view.grid.cell_m)
+            stack, chance = training_stack(conditions, view.lst_c, cover)
+            # The median moves with the ground that set the levels, as it would on such a tile.
+            stack[CONDITIONS] -= np.median(stack[CONDITIONS][within & cover.land])
             stacks.append(stack)
             chances.append(chance * weight * share)
             owners.append(index)
@@ -48,7 +52,7 @@ def pretrain_surface(
         batch[:, :3] = jitter_colour(batch[:, :3], random)
         infrared_gain = (0.07 * torch.randn(BATCH, 2, 1, 1, generator=random)).exp().to(on)
         batch[:, 3:5] = ((batch[:, 3:5] + 3) * infrared_gain - 3) * batch[:, 5:6]
-        batch[:, 3:6] *= keep(0.6)[..., None, None]  # or RGB alone
+        batch[:, 3:6] *= keep(0.7)[..., None, None]  # or RGB alone
         return model.loss(batch, codes[scene_of[which]] * keep(0.5), random, anywhere=0.2)
 
     weights = [*model.network.parameters(), *model.embed_code.parameters()]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,11 @@ Progress = Callable[[float, str], None]
 
 def quiet(share_done: float, doing: str) -> None:
     """The progress callback for callers that show none."""
+
+
+def fast_gpu() -> AbstractContextManager[None]:
+    """TensorFloat-32 and the quickest kernels, which are exact enough for pretraining."""
+    return torch.backends.cudnn.flags(enabled=True, allow_tf32=True, deterministic=False)
 
 
 def fit(

@@ -43,19 +43,28 @@ def _ground_of(kind: str, cover: Cover, cell_m: float) -> list[Array]:
     return [cover.land & (nearby < 0.15), cover.land & (nearby < 0.25)]
 
 
+def _patch_side(cell_m: float) -> int:
+    return max(2, round(PATCH_M / cell_m))
+
+
+def patch_corners(ground: Array, cell_m: float) -> tuple[Array, ...]:
+    """Rows and columns at which a whole patch fits on the ground; empty if there are too few."""
+    corners = np.nonzero(sliding_window_view(ground, (_patch_side(cell_m),) * 2).all((2, 3)))
+    return corners if len(corners[0]) >= 2 * FEWEST_PATCHES else ()
+
+
 def typical_patches(kind: str, normalised: Array, cover: Cover, cell_m: float) -> Array | None:
     """(count, bands, side, side) from ground of a kind, or None if the tile has too little.
 
     Only the half nearest the median spectrum is kept. That leaves out building sites, golf greens
     and silt, so a drawn shape's result does not hang on which patches fall inside it.
     """
-    side = max(2, round(PATCH_M / cell_m))
+    side = _patch_side(cell_m)
     for ground in _ground_of(kind, cover, cell_m):
-        rows, cols = np.nonzero(sliding_window_view(ground, (side, side)).all((2, 3)))
-        if len(rows) >= 2 * FEWEST_PATCHES:
-            step = -(-len(rows) // MOST_PATCHES)
+        if corners := patch_corners(ground, cell_m):
+            rows, cols = (each[:: -(-len(each) // MOST_PATCHES)] for each in corners)
             every = sliding_window_view(normalised, (side, side), (1, 2))
-            patches = every[:, rows[::step], cols[::step]].swapaxes(0, 1)
+            patches = every[:, rows, cols].swapaxes(0, 1)
             spectra = patches.mean((2, 3))
             oddness = np.linalg.norm(spectra - np.median(spectra, 0), axis=1)
             return np.asarray(patches[oddness <= np.median(oddness)])

@@ -23,11 +23,12 @@ class Levels:
     spread: Array
 
     @classmethod
-    def of(cls, scene: Scene) -> "Levels":
+    def of(cls, scene: Scene, within: Array | bool = True) -> "Levels":
         # Open water is smooth. Leaving smooth ground out keeps a coastal tile's levels on land.
         brightness = scene.bands[:3].mean(0)
         texture = blur(np.abs(brightness - blur(brightness, 1.5)), 3)
-        textured = scene.valid & (texture >= 0.25 * np.nanpercentile(texture, 90))
+        ground = scene.valid & within
+        textured = ground & (texture >= 0.25 * np.percentile(texture[ground], 90))
         low, centre, high = np.percentile(scene.bands[:, textured], [10, 50, 90], axis=1)
         spread = np.concatenate([(high - low)[:3] / 2, centre[3:] / 3])
         spread = np.maximum(spread, 0.02 * np.abs(centre) + 1e-6)

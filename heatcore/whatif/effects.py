@@ -78,13 +78,9 @@ def _effect(tile: Tile, item: Placed, undrawn: Array, lst_k: Array, air_k: Array
     already = tile.painter.already[shape.kind]
     surface_k, inside_air_k, like = _means(item.window, weights, lst_k, air_k, already)
     changed_share = shape.intensity * (1 - like)
-    # Errors of the surface model on ground hidden from it, for this kind of cover.
-    if tile.ground.lst_c is None:
-        doubt_k = tile.surface.facts["range_k"][shape.kind] * changed_share
-    else:
-        doubt_k = tile.surface.facts["range_in_spreads"][shape.kind] * tile.spread_k * changed_share
+    doubt_k = tile.range_k(shape.kind) * changed_share
     surface_doubt = doubt_k / max(abs(surface_k), doubt_k, 1e-6)
-    mixing = tile.air.facts["mixing"]
+    mixing = tile.air.facts
     ratio_doubt = math.sinh(Z_80 * mixing["ratio_log_sd"])
 
     surface_around = air_around = None
@@ -108,6 +104,8 @@ def _effect(tile: Tile, item: Placed, undrawn: Array, lst_k: Array, air_k: Array
         ),
         f"This tile has too little {_BORROWED[shape.kind]} to learn from, so other cities stand "
         "in and the range may be too narrow.": shape.kind in tile.painter.borrowed,
+        "This tile has no lake to learn from, so its sea or river stands in; a pond may stay "
+        "warmer.": shape.kind == "lake" and tile.painter.only_open_water,
         "This goes against the usual effect of such a shape: check what it replaces and what "
         "lies next to it.": (-surface_k if shape.kind == "buildings" else surface_k) > 0.5,
     }
@@ -124,3 +122,15 @@ def _effect(tile: Tile, item: Placed, undrawn: Array, lst_k: Array, air_k: Array
         air_around=air_around,
         flags=tuple(flag for flag, holds in checks.items() if holds),
     )
+
+
+def air_by_distance(tile: Tile, item: Placed, air_k: Array) -> tuple[Array, Array]:
+    """Distances from a shape's edge, and the mean change in air in the ring at each."""
+    grid, distances_m, means_k = tile.ground.grid, [], []
+    for outer_m in range(100, 1100, 100):
+        outer, inner = (item.visible.buffer(m / grid.cell_m) for m in (outer_m, outer_m - 100))
+        window, ring = coverage(outer.difference(inner), grid.shape)
+        if (ring := ring * tile.ground.valid[window]).any():
+            distances_m.append(outer_m - 50)
+            means_k += _means(window, ring, air_k)
+    return np.array(distances_m), np.array(means_k)

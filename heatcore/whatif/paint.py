@@ -8,7 +8,13 @@ import numpy as np
 from heatcore.io.grid import Array, Window
 from heatcore.models.cover import CoverModel
 from heatcore.scene.cover import Cover
-from heatcore.scene.examples import KINDS, share_already, typical_patches
+from heatcore.scene.examples import (
+    KINDS,
+    inland_water,
+    patch_corners,
+    share_already,
+    typical_patches,
+)
 from heatcore.scene.filters import fill_nearest
 from heatcore.scene.optics import Levels
 from heatcore.scene.scene import Scene
@@ -56,6 +62,8 @@ class Painter:
                 patches = _learnt_patches(kind, len(normalised))
                 self.borrowed.add(kind)
             self.textures[kind] = Texture(levels.restore(patches), scene.grid.shape)
+        has_lakes = patch_corners(inland_water(cover), scene.grid.cell_m)
+        self.only_open_water = not has_lakes and "lake" not in self.borrowed
 
     def paint(self, placed: Sequence[Placed]) -> Painting:
         bands, changed = self.bands.copy(), np.zeros(self.valid.shape, np.float32)

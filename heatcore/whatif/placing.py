@@ -9,9 +9,11 @@ from affine import Affine
 from rasterio.features import rasterize
 from shapely.geometry.base import BaseGeometry
 
+from heatcore.io.errors import InputError
 from heatcore.io.grid import Array, Grid, Window
 from heatcore.io.vector import polygons_of
-from heatcore.whatif.plan import Shape
+from heatcore.scene.scene import Scene
+from heatcore.whatif.plan import Plan, Shape
 
 SUBCELLS = 16
 MOST_SUBCELLS_A_SIDE = 2048
@@ -45,13 +47,35 @@ def coverage(geometry: BaseGeometry, shape: tuple[int, int]) -> tuple[Window, Ar
     return window, (inside / split**2).astype(np.float32)
 
 
+def near_tile(grid: Grid, geometry: BaseGeometry) -> BaseGeometry:
+    """Cut in degrees, because a projection gives nonsense for ground far outside its zone."""
+    tile = shapely.box(0, 0, *grid.shape[::-1])
+    nearby = grid.to_lonlat(tile.buffer(max(grid.shape) / 2)).envelope
+    return geometry if nearby.contains(geometry) else polygons_of(geometry.intersection(nearby))
+
+
 def outline_on(grid: Grid, geometry: BaseGeometry) -> BaseGeometry:
     """A lon/lat geometry in cell coordinates, cut to the tile."""
-    tile = shapely.box(0, 0, *grid.shape[::-1])
-    # Cut in degrees first: a projection gives nonsense for ground far outside its zone.
-    nearby = grid.to_lonlat(tile.buffer(max(grid.shape) / 4)).envelope
-    cells = grid.to_cells(polygons_of(geometry.intersection(nearby)))
-    return polygons_of(shapely.make_valid(cells).intersection(tile))
+    cells = shapely.make_valid(grid.to_cells(near_tile(grid, geometry)))
+    return polygons_of(cells.intersection(shapely.box(0, 0, *grid.shape[::-1])))
+
+
+def check_on_tile(scene: Scene, plan: Plan) -> None:
+    """A plan that misses the tile altogether is a mix-up, not a plan with no effect."""
+
+    def touches(geometries: list) -> bool:
+        return any(not outline_on(scene.grid, geometry).is_empty for geometry in geometries)
+
+    geometries = [shape.geometry for shape in plan.shapes]
+    if geometries and not touches(geometries):
+        lon, lat = scene.grid.centre_lonlat
+        remedy = "draw on this tile, or choose the tile that the plan was made for"
+        if touches(list(shapely.transform(geometries, lambda points: points[:, ::-1]))):
+            remedy = "its coordinates look swapped, so save them as longitude then latitude"
+        raise InputError(
+            f"{plan.source} lies outside the tile {scene.name}, which is centred on longitude "
+            f"{lon:.3f}, latitude {lat:.3f}; {remedy}."
+        )
 
 
 def place(shapes: tuple[Shape, ...], grid: Grid) -> list[Placed]:

@@ -16,7 +16,7 @@ THERMAL_SIGMA_M = 50.0  # the thermal band's 100 m footprint, as ± one standard
 # Each model's answer is kept whole up to the first distance from new cover, and fades to nothing
 # at the second. Further out the networks only know what tends to lie near parks, which is no
 # effect of a park; published effects fade by about 500 m.
-SURFACE_REACH_M = (150.0, 450.0)
+SURFACE_REACH_M = (60.0, 300.0)
 AIR_REACH_M = (700.0, 1400.0)
 CONTEXT_CELLS = 16
 

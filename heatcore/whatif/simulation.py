@@ -4,22 +4,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import shapely
 
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
 from heatcore.io.raster import Raster
+from heatcore.io.units import AIR_LIMITS_C
 from heatcore.models.training import Progress, quiet
 from heatcore.scene.filters import enlarge
 from heatcore.scene.scene import Scene
 from heatcore.whatif.effects import ShapeEffect, shape_effects
 from heatcore.whatif.paint import Painting
-from heatcore.whatif.placing import Placed, outline_on, place
+from heatcore.whatif.placing import Placed, check_on_tile, place
 from heatcore.whatif.plan import Plan
 from heatcore.whatif.response import respond
 from heatcore.whatif.tile import Tile, prepare
-
-AIR_LIMITS_C = (-10.0, 55.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,24 +96,6 @@ class Result:
     def effects(self) -> list[ShapeEffect]:
         """One for each of the plan's shapes, in order."""
         return shape_effects(self.tile, self.placed, self.surface.change_k, self.air.change_k)
-
-
-def check_on_tile(scene: Scene, plan: Plan) -> None:
-    """A plan that misses the tile altogether is a mix-up, not a plan with no effect."""
-
-    def touches(geometries: list) -> bool:
-        return any(not outline_on(scene.grid, geometry).is_empty for geometry in geometries)
-
-    geometries = [shape.geometry for shape in plan.shapes]
-    if geometries and not touches(geometries):
-        lon, lat = scene.grid.centre_lonlat
-        remedy = "draw on this tile, or choose the tile that the plan was made for"
-        if touches(list(shapely.transform(geometries, lambda points: points[:, ::-1]))):
-            remedy = "its coordinates look swapped, so save them as longitude then latitude"
-        raise InputError(
-            f"{plan.source} lies outside the tile {scene.name}, which is centred on longitude "
-            f"{lon:.3f}, latitude {lat:.3f}; {remedy}."
-        )
 
 
 def simulate(

@@ -2,9 +2,10 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -45,34 +46,52 @@ class Before:
 class Tile:
     """All arrays are on the grid of `ground`: the scene at the scale that the models know."""
 
-    def __init__(self, scene: Scene, progress: Progress = quiet) -> None:
+    def __init__(
+        self, scene: Scene, progress: Progress = quiet, trial: SurfaceModel | None = None
+    ) -> None:
+        """A `trial` model is used in place of the installed one, and its fit is not stored."""
         progress(0.0, "Finding water, woods and buildings")
         self.ground = ground = scene.coarsened(scene.model_factor)
         self.levels, self.cover = Levels.of(ground), cover_of(ground)
         self.stretch = Stretch.of(ground)
         self.painter = Painter(ground, self.levels, self.cover)
-        self.surface, self.air = SurfaceModel.installed(), AirModel.installed()
+        self.surface, self.air = trial or SurfaceModel.installed(), AirModel.installed()
         self.weights = {"lst": self.surface.digest, "air": self.air.digest}
         self.metadata = scene_metadata(ground)
         self.median_c, self.spread_k = 0.0, float(self.surface.facts["summer_spread_k"])
         if ground.lst_c is not None:
             self.median_c, self.spread_k = thermal_levels(ground.lst_c, self.cover)
-            self.surface = self._adapted(
-                ground.lst_c, lambda done, what: progress(0.85 * done, what)
+            adapt = partial(
+                self.surface.adapted,
+                self._conditions(self.painter.bands),
+                ground.lst_c,
+                self.cover,
+                lambda done, doing: progress(0.85 * done, doing),
             )
+            self.surface = adapt() if trial else self._stored(adapt)
         self.before = lru_cache(maxsize=2)(self._before)
+
+    @property
+    def evidence(self) -> str:
+        """What the surface model has to go on here, which decides how wide its ranges are."""
+        if self.ground.lst_c is not None:
+            return "thermal"
+        return "infrared" if self.ground.has_infrared else "rgb"
+
+    def range_k(self, kind: str) -> float:
+        """Half the 80% range of the surface change where all the ground is made into `kind`."""
+        return float(self.surface.facts["ranges"][self.evidence][kind]) * self.spread_k
 
     def _conditions(self, bands: Array) -> Array:
         return surface_conditions(self.levels.normalise(bands), self.ground.grid.cell_m)
 
-    def _adapted(self, lst_c: Array, progress: Progress) -> SurfaceModel:
+    def _stored(self, adapt: Callable[[], SurfaceModel]) -> SurfaceModel:
         folder = cache_dir() / "fits"
         models = f"{self.surface.digest}-{CoverModel.installed().digest}"
         stem = f"{self.ground.digest}-{models}-{ADAPTATION.key}-{device_of(self.surface).type}"
         with suppress(InputError):
             return SurfaceModel.load(folder / f"{stem}.safetensors")
-        conditions = self._conditions(self.painter.bands)
-        model = self.surface.adapted(conditions, lst_c, self.cover, progress)
+        model = adapt()
         with suppress(InputError, OSError):  # without a cache the next start is only slower
             model.save(folder, stem)
             fits = sorted(folder.glob("*.safetensors"), key=lambda path: path.stat().st_mtime)

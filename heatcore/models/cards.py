@@ -1,0 +1,101 @@
+"""Model cards: what each model is, what it learnt from, its scores, limits and terms."""
+
+from collections.abc import Sequence
+
+from heatcore.models.backbone import device_of
+from heatcore.models.corpus import TEST_PLACES, VALIDATION_PLACES
+from heatcore.models.store import StoredModel
+
+_IMAGERY_TERMS = """\
+The weights are MIT-licensed as far as their training data allows. Landsat is courtesy of USGS and
+NASA, in the US public domain. The Rome scene contains modified Copernicus Sentinel data 2019, whose
+use needs that credit. New York's optical bands were recovered from figures in MIT- and GPL-licensed
+repositories, and Mendoza (validation only) comes from a GPL-licensed one. Hong Kong (test only) is
+cut from the 2017 IEEE GRSS Data Fusion Contest, which states no licence. If you train on other
+scenes, their terms apply."""
+
+_PROSE = {
+    "lst": (
+        "RGB→LST: surface temperature from an image",
+        """\
+A conditional diffusion model (a diffusers `UNet2DModel`, the standard noise schedule with zero
+terminal signal, x0-prediction, two deterministic steps). It reads RGB, and near and short-wave
+infrared where a tile has them, and gives the anomaly from the median of the tile's land. Where a
+tile has a thermal band, a copy is fitted to it in a few seconds.
+
+*Unseen* means no temperature of that city was trained on; both models are told the tile's median
+and spread. *Fitted* means trained on three quarters of the tile's 50-cell blocks and scored on the
+rest. LightGBM reads the same bands and their differences, blurred at four scales.""",
+        """\
+- It knows clear late mornings, when Landsat passes. Most training places are in India.
+- With no thermal band, contrasts are those of a typical hot day among the training scenes.
+- From RGB alone, dark forest and water can be confused.
+- It learns what goes together in real cities. No scene shows one place before and after building.""",
+        "",
+    ),
+    "air": (
+        "DiffTemp: afternoon air temperature from the surface",
+        """\
+A diffusers U-Net with a ControlNet that reads LST, RGB, NDVI, NDBI and NDWI, with cell size, cloud
+share, place and date added to the time embedding. It runs the LST-anchored schedule with
+v-prediction in two steps, and gives the anomaly from the tile's mean air temperature.
+
+It is pretrained on **simulated** air: a small physical model run over the scenes below. That model
+is then fitted to New York's measured points, and the network is fine-tuned on the points with a
+masked loss, beside the refitted simulation. `air-pretrained.safetensors` has seen no measured air.""",
+        """\
+- **One city's measurements stand behind it**: 24 July 2021, 15:00–16:00, on roads, over a scene 38
+  days older. It says nothing about mornings, nights or a given wind.
+- The ratio of air to surface change rests on a published range as much as on those points.
+- It explains only a small part of street-to-street differences, as the table shows. Trust its
+  changes more than its map of today.
+- One place and date cannot teach their effect, so of the metadata only cell size matters.""",
+        "\n\nThe measured air is from CAPA Strategies and NOAA's Heat Watch campaign, by way of the EY\n"
+        "Open Science AI and Data Challenge 2025, in an MIT-licensed repository. The campaign's own\n"
+        "terms were not checked.",
+    ),
+    "cover": (
+        "Cover: water and greenness from RGB",
+        """\
+A small U-Net that stands in for the infrared bands on tiles without them. Painting uses it to find
+texture, and to leave alone what is already of the drawn kind. Its labels come from rules on the
+infrared bands, not from people. The file also holds the mean spectra of lakes, woods and built-up
+ground, for tiles that have too little of their own.""",
+        "- Dark, even forest can be taken for water, and muddy or algae-green water for land.",
+        "",
+    ),
+}
+
+
+def model_card(
+    model: StoredModel, scenes: Sequence[str], steps: int, seed: int, scores: str
+) -> str:
+    title, about, limits, more_terms = _PROSE[model.NAME]
+    size = sum(parameter.numel() for parameter in model.parameters())
+    return f"""\
+# {title}
+
+{about}
+
+## Training
+
+`heatcore train {model.NAME} --steps {steps} --seed {seed}` on {device_of(model).type.upper()}; {size:,} parameters.
+
+- Trained on: {", ".join(scenes)}.
+- Validation places, for settings and ranges: {", ".join(VALIDATION_PLACES)}.
+- Test places, only scored: {", ".join(TEST_PLACES)}.
+
+## Scores
+
+From `heatcore evaluate {model.NAME}`.
+
+{scores}
+
+## Limits
+
+{limits}
+
+## Terms
+
+{_IMAGERY_TERMS}{more_terms}
+"""

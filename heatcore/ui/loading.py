@@ -1,0 +1,52 @@
+"""Getting a tile ready in the background, so that drawing or a rerun cannot interrupt the work."""
+
+import threading
+import time
+
+import streamlit as st
+
+from heatcore.scene.scene import Scene
+
+
+class Loading:
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.share_done, self.doing = 0.02, "Loading the models"
+        self.error: Exception | None = None
+        self.busy = True
+        self.thread = threading.Thread(target=self._work, daemon=True)
+
+    @classmethod
+    def of(cls, scene: Scene) -> "Loading":
+        loading: Loading | None = st.session_state.get("loading")
+        if loading is None or loading.scene.digest != scene.digest:
+            loading = st.session_state["loading"] = cls(scene)
+        return loading
+
+    def _work(self) -> None:
+        try:
+            from heatcore.whatif.tile import prepare
+
+            prepare(self.scene, progress=self._report)
+        except Exception as error:  # raised again in the page, by `ready`
+            self.error = error
+
+    def _report(self, share_done: float, doing: str) -> None:
+        self.share_done, self.doing = 0.1 + 0.9 * share_done, doing
+
+    def ready(self) -> bool:
+        self.busy = self.thread.ident is None or self.thread.is_alive()
+        if self.error and not self.busy:
+            raise self.error
+        return not self.busy
+
+    def wait(self) -> None:
+        """Start the work, show its progress and rerun the page. Call it once the page is painted."""
+        if self.thread.ident is None:
+            self.thread.start()
+        bar = st.progress(self.share_done, self.doing)
+        st.caption("You can start drawing. Temperatures appear as soon as the tile is ready.")
+        while self.thread.is_alive():
+            bar.progress(self.share_done, self.doing)
+            time.sleep(0.1)
+        st.rerun()

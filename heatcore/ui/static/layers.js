@@ -1,0 +1,111 @@
+// The pictures under the drawing: before and after, in colour, and their values at a point.
+
+const bytesOf = (text) => {
+  const raw = atob(text), bytes = new Uint8ClampedArray(raw.length);
+  for (let i = 0; i < raw.length; i++) bytes[i] = raw.charCodeAt(i);
+  return bytes;
+};
+const floatsOf = (block) => new Float32Array(bytesOf(block.data).buffer);
+
+function canvasOf(bytes, { cols, rows }, canvas = document.createElement("canvas")) {
+  Object.assign(canvas, { width: cols, height: rows });
+  canvas.getContext("2d").putImageData(new ImageData(bytes, cols, rows), 0, 0);
+  return canvas;
+}
+
+class Layers {
+  constructor(map) {
+    this.map = map;
+    this.sides = {};
+    for (const [side, zIndex] of [["before", 300], ["after", 310]]) {
+      map.createPane(side).style.zIndex = zIndex;
+      // Leaflet's SVG overlay stretches any element between two corners, a canvas too.
+      const [image, colour] = [1, 2].map((zIndex) =>
+        L.svgOverlay(document.createElement("canvas"), [[0, 0], [1, 1]], { pane: side, zIndex, className: zIndex > 1 ? "colour" : "image" }).addTo(map));
+      this.sides[side] = { image, colour };
+    }
+  }
+
+  setImage({ pixels, palettes }) {
+    this.pixels = pixels;
+    this.picture = canvasOf(bytesOf(pixels.data), pixels);
+    this.palettes = Object.fromEntries(Object.entries(palettes).map(([name, text]) => [name, bytesOf(text)]));
+    this.before = this.after = null;
+  }
+
+  setBefore({ surface, air }) {
+    this.grid = surface;
+    this.before = { surface: floatsOf(surface), air: floatsOf(air) };
+  }
+
+  setAfter(after) {
+    this.after = this.before && after;
+    if (!this.after) return;
+    this.change = {};
+    for (const name of ["surface", "air"]) {
+      const change = (this.change[name] = new Float32Array(this.before[name].length));
+      for (const { [name]: patch } of after.patches) {
+        const values = floatsOf(patch);
+        for (let row = 0; row < patch.rows; row++)
+          change.set(values.subarray(row * patch.cols, (row + 1) * patch.cols), (patch.top + row) * this.grid.cols + patch.left);
+      }
+    }
+  }
+
+  draw(layer, unit) {
+    for (const [side, { image, colour }] of Object.entries(this.sides)) {
+      this.drawImage(image, side === "after" && this.after ? this.after.patches : []);
+      const isChange = layer.endsWith("_change");
+      const coloured = this.after && layer !== "image" && !(isChange && side === "before");
+      colour.getElement().hidden = !coloured;
+      image.getElement().style.filter = coloured && isChange ? "grayscale(1) contrast(.4) brightness(1.75)" : "";
+      if (coloured) this.drawColour(colour, layer, side, unit);
+    }
+  }
+
+  drawImage(overlay, patches) {
+    const { cols, rows, step } = this.pixels;
+    const context = Object.assign(overlay.getElement(), { width: cols, height: rows }).getContext("2d");
+    context.imageSmoothingEnabled = false;
+    context.drawImage(this.picture, 0, 0);
+    context.globalCompositeOperation = "source-atop";
+    for (const { paint } of patches) {
+      const box = [paint.left, paint.top, paint.cols, paint.rows].map((cells) => (cells * paint.step) / step);
+      context.drawImage(canvasOf(bytesOf(paint.data), paint), ...box);
+    }
+    overlay.setBounds([[0, 0], [rows * step, cols * step]]);
+  }
+
+  drawColour(overlay, layer, side, unit) {
+    const [name, isChange] = layer.split("_");
+    const { palette, low, high } = this.after.scales[layer], colours = this.palettes[palette];
+    const before = this.before[name], change = this.change[name];
+    const bytes = new Uint8ClampedArray(before.length * 4);
+    for (let i = 0; i < before.length; i++) {
+      if (Number.isNaN(before[i])) continue;
+      const value = isChange ? change[i] * unit.perKelvin : (before[i] + (side === "after" ? change[i] : 0)) * unit.perKelvin + unit.zero;
+      const share = Math.min(1, Math.max(0, (value - low) / (high - low))), at = 4 * Math.round(share * 254);
+      for (let channel = 0; channel < 3; channel++) bytes[4 * i + channel] = colours[at + channel];
+      // Where next to nothing changes, the pale image shows through to say where one is.
+      bytes[4 * i + 3] = isChange ? 40 + Math.abs(share - 0.5) * 5000 : 255;
+    }
+    const { cols, rows, step } = this.grid;
+    canvasOf(bytes, this.grid, overlay.getElement());
+    overlay.setBounds([[0, 0], [rows * step, cols * step]]);
+  }
+
+  // Show "after" right of a screen position, or everywhere if there is none.
+  split(x) {
+    const edge = x === null ? null : this.map.containerPointToLayerPoint([x, 0]).x, far = "1000000px";
+    this.map.getPane("before").style.visibility = edge === null ? "hidden" : "";
+    this.map.getPane("after").style.clipPath =
+      edge === null ? "" : `polygon(${edge}px -${far}, ${far} -${far}, ${far} ${far}, ${edge}px ${far})`;
+  }
+
+  valuesAt([x, y]) {
+    if (!this.after) return null;
+    const { cols, rows, step } = this.grid, col = Math.floor(x / step), row = Math.floor(y / step), i = row * cols + col;
+    if (col < 0 || row < 0 || col >= cols || row >= rows || Number.isNaN(this.before.surface[i])) return null;
+    return { surface: [this.before.surface[i], this.change.surface[i]], air: [this.before.air[i], this.change.air[i]] };
+  }
+}

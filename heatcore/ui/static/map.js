@@ -1,0 +1,217 @@
+// The map component: its controls, and its exchange with heatcore/ui/map.py.
+
+const HINTS = {
+  rectangle: "Drag from one corner to the opposite one.",
+  circle: "Drag from the centre outward.",
+  polygon: "Click each corner. Double-click or press Enter to finish.",
+};
+const TITLES = { surface: "Surface temperature", air: "Afternoon air temperature", surface_change: "Change in surface", air_change: "Change in air" };
+
+// Drawings by tile. The tab's storage also carries them over a reload.
+const histories = (window.heatcoreHistories ??= new Map());
+function historyOf(tile) {
+  if (!histories.has(tile)) histories.set(tile, { shapes: JSON.parse(sessionStorage.getItem(`heatcore ${tile}`) ?? "[]"), past: [], future: [] });
+  return histories.get(tile);
+}
+
+const figure = (value, digits, signed) =>
+  value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: signed ? "exceptZero" : "negative" }).replace("-", "−");
+
+class Editor {
+  constructor(frame) {
+    Object.assign(this, { frame, layer: "image", swipe: null, holds: {} });
+    // One map unit is one cell of the scene, with y downward as in the raster.
+    const crs = L.extend({}, L.CRS.Simple, { transformation: new L.Transformation(1, 0, 1, 0) });
+    this.map = L.map(this.find(".map"), { crs, zoomSnap: 0, zoomDelta: 0.5, wheelPxPerZoomLevel: 90, zoomControl: false, doubleClickZoom: false, boxZoom: false, zoomAnimation: false });
+    this.map.setView([0, 0], 0).attributionControl.setPrefix(false);
+    this.scaleBar = L.control.scale({ position: "bottomright", imperial: false }).addTo(this.map);
+    L.control.zoom({ position: "bottomright" }).addTo(this.map);
+    this.layers = new Layers(this.map);
+    this.drawing = new Drawing(this.map, { onEdit: () => this.report(), onView: () => this.refresh() });
+    this.map.on("move zoom viewreset resize", () => this.placeSwipe());
+    this.map.on("mousemove mouseout", (event) => this.readOut(event.type === "mousemove" ? event : null));
+    new ResizeObserver(() => this.map.invalidateSize()).observe(frame);
+    this.listen();
+  }
+
+  find(selector) { return this.frame.querySelector(selector); }
+
+  listen() {
+    const { drawing, frame } = this;
+    frame.addEventListener("click", ({ target }) => {
+      const { kind, tool, layer, action } = target.closest("button")?.dataset ?? {};
+      if (kind) {
+        drawing.kind = kind;
+        drawing.use(drawing.lastForm);
+      }
+      if (tool) drawing.use(tool);
+      if (layer) this.show(layer);
+      if (action) action in drawing ? drawing[action]() : this[action]();
+      if (kind || tool || action) frame.focus({ preventScroll: true });
+    });
+    frame.addEventListener("keydown", (event) => {
+      if (event.target.matches("input, select")) return event.stopPropagation();
+      const command = event.ctrlKey || event.metaKey, key = event.key.toLowerCase();
+      if (command && (key === "z" || key === "y")) key === "y" || event.shiftKey ? drawing.redo() : drawing.undo();
+      else if (key === "delete" || key === "backspace") drawing.remove();
+      else if (key === "escape") drawing.use("select");
+      else if (key === "enter" && drawing.corners.length) drawing.finish();
+      else return;
+      event.preventDefault();
+    });
+    this.find(".chosen").addEventListener("change", ({ target: { name, value } }) => {
+      const shape = drawing.shapes[this.inspected];
+      const changes = {
+        name: () => ({ name: value.trim() || shape.name }),
+        intensity: () => ({ intensity: value === "" ? shape.intensity : Math.min(1, Math.max(0, value / 100)) }),
+        // A name that only says the old kind would now mislead.
+        kind: () => ({ kind: value, name: new RegExp(`^(${shape.kind} \\d+|Example ${shape.kind})$`, "i").test(shape.name) ? drawing.freeName(value) : shape.name }),
+      };
+      drawing.update(this.inspected, changes[name]());
+    });
+    const grip = this.find(".swipe button"), slide = (to) => {
+      this.swipe = Math.min(0.98, Math.max(0.02, to));
+      this.placeSwipe();
+    };
+    grip.onpointerdown = ({ pointerId }) => grip.setPointerCapture(pointerId);
+    grip.onpointermove = (event) => event.buttons && slide(this.map.mouseEventToContainerPoint(event).x / frame.clientWidth);
+    grip.onkeydown = ({ key }) => slide(this.swipe + ({ ArrowLeft: -0.02, ArrowRight: 0.02 }[key] ?? 0));
+  }
+
+  receive(data, setState) {
+    Object.assign(this, { data, setState });
+    const holds = { ...this.holds };
+    if (data.image && data.tile !== holds.tile) {
+      Object.assign(holds, { tile: data.tile, level: null });
+      this.tile = data.tile;
+      this.openTile(data.image);
+    }
+    if (data.tile === holds.tile) {
+      if (data.before && data.level !== holds.level) {
+        holds.level = data.level;
+        this.before = data.before;
+        this.layers.setBefore(data.before);
+      }
+      if (data.imported && data.imported.id !== holds.imported) {
+        holds.imported = data.imported.id;
+        this.include(data.imported.shapes);
+      }
+      this.layers.setAfter(data.level === holds.level ? data.after : null);
+      this.show(this.layer);
+    }
+    if (!this.hasSpoken || JSON.stringify(holds) !== JSON.stringify(this.holds)) setState("holds", holds);
+    Object.assign(this, { holds, hasSpoken: true });
+  }
+
+  openTile(image) {
+    const [cols, rows] = image.size, bounds = L.latLngBounds([0, 0], [rows, cols]), { map } = this;
+    Object.assign(this, { cellM: image.cellM, before: null, revision: null });
+    map.options.crs.distance = (a, b) => distance(pointOf(a), pointOf(b)) * image.cellM;
+    map.invalidateSize().setMaxBounds(null).setMinZoom(-10).setMaxZoom(Math.max(1, Math.log2(image.cellM) + 0.5));
+    map.setMinZoom(map.getBoundsZoom(bounds) - 0.5).setView(bounds.getCenter(), map.getBoundsZoom(bounds, true), { animate: false });
+    map.setMaxBounds(bounds.pad(0.5)).attributionControl.setPrefix(Object.assign(document.createElement("span"), { textContent: image.credit }).innerHTML);
+    for (const dot of this.frame.querySelectorAll(".kinds i")) dot.style.background = image.kindColours[dot.parentNode.dataset.kind];
+    this.layers.setImage(image);
+    this.drawing.open(historyOf(this.tile), image.kindColours);
+    if (this.drawing.shapes.length) this.report();
+  }
+
+  report() {
+    const { shapes } = this.drawing;
+    this.revision = `${Date.now()} ${Math.random()}`;
+    this.setState("drawing", { tile: this.tile, revision: this.revision, shapes });
+    try {
+      sessionStorage.setItem(`heatcore ${this.tile}`, JSON.stringify(shapes));
+    } catch {
+      sessionStorage.removeItem(`heatcore ${this.tile}`); // too large: never restore an older one
+    }
+  }
+
+  // Add shapes to the drawing, and bring them into view.
+  include(shapes) {
+    const present = new Set(this.drawing.shapes.map((shape) => JSON.stringify(shape)));
+    const fresh = shapes.filter((shape) => !present.has(JSON.stringify(shape)));
+    if (fresh.length) this.drawing.commit([...this.drawing.shapes, ...fresh]);
+    if (!shapes.length) return;
+    const bounds = L.latLngBounds(extentOf(shapes.flatMap((shape) => shape.polygons)).map(latLngOf));
+    if (!this.map.getBounds().pad(-0.1).contains(bounds)) this.map.fitBounds(bounds, { padding: [90, 90], maxZoom: this.map.getZoom(), animate: false });
+  }
+
+  example() { this.include(this.before.example); }
+
+  compare() {
+    this.swipe = this.swipe === null ? 0.5 : null;
+    this.refresh();
+  }
+
+  show(layer) {
+    this.layer = layer;
+    this.layers.draw(layer, this.data.unit);
+    const scale = this.layers.after?.scales[layer], unit = this.data.unit.name, isChange = layer.endsWith("_change");
+    this.find(".legend").hidden = !scale;
+    if (scale) {
+      const generated = layer === "surface" && !this.before.measured ? ", generated" : "";
+      this.find(".legend .title").textContent = `${TITLES[layer]}${generated} (${unit})`;
+      canvasOf(this.layers.palettes[scale.palette], { cols: 255, rows: 1 }, this.find(".legend canvas"));
+      const ticks = [scale.low, (scale.low + scale.high) / 2, scale.high].map((value) => figure(value, `${value}`.split(".")[1]?.length ?? 0, isChange));
+      if (isChange) ticks.splice(0, 3, `${ticks[0]} cooler`, ticks[1], `warmer ${ticks[2]}`);
+      this.find(".ticks").replaceChildren(...ticks.map((textContent) => Object.assign(document.createElement("span"), { textContent })));
+    }
+    this.refresh();
+  }
+
+  refresh() {
+    const { drawing, data } = this, { past, future, shapes } = drawing.history, waiting = !this.layers.after;
+    const pressed = { kind: drawing.tool !== "select" && drawing.kind, tool: drawing.tool, layer: waiting ? "image" : this.layer, action: this.swipe !== null && "compare" };
+    const off = { undo: !past.length, redo: !future.length, clear: !shapes.length, example: !this.before?.example.length };
+    for (const button of this.frame.querySelectorAll(".group button")) {
+      const [[role, value]] = Object.entries(button.dataset);
+      if (role !== "action" || value === "compare") button.ariaPressed = pressed[role] === value;
+      button.disabled = role === "layer" ? waiting && value !== "image" : Boolean(off[value]);
+    }
+    const shape = shapes[drawing.selected];
+    this.find(".chosen").hidden = !shape;
+    if (shape && shape !== this.inspectedShape)
+      for (const input of this.frame.querySelectorAll(".chosen [name]"))
+        input.value = input.name === "intensity" ? Math.round(shape.intensity * 100) : shape[input.name];
+    if (shape) Object.assign(this, { inspected: drawing.selected, inspectedShape: shape });
+
+    const behind = this.revision !== null && data.revision !== this.revision;
+    this.frame.dataset.state = data.busy ? "loading" : behind ? "updating" : "ready";
+    const sketched = drawing.sketchArea && `${figure((drawing.sketchArea * this.cellM ** 2) / 1e4, 1)} ha. `;
+    this.find(".hint").textContent =
+      drawing.tool in HINTS ? `${sketched || ""}${HINTS[drawing.tool]}`
+      : data.busy ? "Getting this tile ready…"
+      : behind ? "Updating…"
+      : shape ? "Drag the shape to move it, or a handle to reshape it."
+      : "";
+    this.placeSwipe();
+  }
+
+  placeSwipe() {
+    const x = this.swipe === null ? null : this.swipe * this.frame.clientWidth;
+    Object.assign(this.find(".swipe"), { hidden: x === null }).style.left = `${x}px`;
+    this.layers.split(x);
+  }
+
+  readOut(event) {
+    const box = this.find(".readout"), values = event && this.layers.valuesAt(pointOf(event.latlng));
+    box.hidden = !values;
+    if (!values) return;
+    const { name, perKelvin, zero } = this.data.unit;
+    const line = (label, [before, change], digits) => {
+      const [was, now] = [before, before + change].map((value) => figure(value * perKelvin + zero, 1));
+      const moved = Math.abs(change * perKelvin) >= 0.5 * 10 ** -digits;
+      return moved ? `${label} ${was} → ${now} ${name} (${figure(change * perKelvin, digits, true)})` : `${label} ${was} ${name}`;
+    };
+    box.textContent = `${line("Surface", values.surface, 1)}\n${line("Air", values.air, 2)}`;
+    const { x, y } = event.containerPoint;
+    box.style.left = `${x + 18 + box.offsetWidth > this.frame.clientWidth ? x - 12 - box.offsetWidth : x + 18}px`;
+    box.style.top = `${Math.min(y + 18, this.frame.clientHeight - box.offsetHeight - 4)}px`;
+  }
+}
+
+export default function ({ parentElement, data, setStateValue }) {
+  const frame = parentElement.querySelector(".frame");
+  (frame.editor ??= new Editor(frame)).receive(data, setStateValue);
+}

@@ -1,0 +1,118 @@
+"""Measuring the 80% ranges: paint real lakes, woods and districts afresh, and compare.
+
+The error is that of the whole path, texture included, averaged over squares the size of drawn
+shapes, on ground whose temperature the model has not seen. It is counted in units of the tile's
+spread, so that a tile of strong contrasts gets wider ranges.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from heatcore.io.grid import Array
+from heatcore.models.corpus import FOLDS, as_picture, block_folds
+from heatcore.models.scoring import Table
+from heatcore.models.surface import SurfaceModel, noise_field
+from heatcore.models.training import Progress
+from heatcore.scene.cover import infrared_cover
+from heatcore.scene.examples import KINDS, inland_water, share_already
+from heatcore.scene.filters import block_mean
+from heatcore.scene.scene import Scene
+from heatcore.whatif.tile import Tile
+
+SIDES_M = (150.0, 300.0, 600.0)
+MOST_SQUARES = 30  # of one size and kind from one scene, so that no one forest decides
+EVIDENCE = {"thermal": "Thermal band", "infrared": "No thermal band", "rgb": "RGB picture only"}
+
+Errors = dict[tuple[str, str], list[float]]
+
+
+def _error_k(tile: Tile, lst_c: Array, kind: str | None, where: Array) -> Array:
+    bands, shape = tile.painter.bands, tile.ground.grid.shape
+    if kind:
+        bands = np.where(
+            where, tile.painter.textures[kind][np.s_[0 : shape[0], 0 : shape[1]]], bands
+        )
+    return np.asarray(tile.generate_lst_c([bands], noise_field(shape, 0))[0] - lst_c)
+
+
+def _square_means(error_k: Array, where: Array, cell_m: float) -> Iterator[Array]:
+    for side_m in SIDES_M:
+        side = max(2, round(side_m / cell_m))
+        whole = block_mean((where & np.isfinite(error_k)).astype(np.float32), side) > 0.9
+        yield np.random.default_rng(0).permutation(block_mean(error_k, side)[whole])[:MOST_SQUARES]
+
+
+def _scene_errors(model: SurfaceModel, scene: Scene) -> Iterator[tuple[str, str, Array]]:
+    assert scene.lst_c is not None
+    lst_c, cell_m, cover = scene.lst_c, scene.grid.cell_m, infrared_cover(scene)
+    real = {kind: share > 0.5 for kind, share in share_already(cover, cell_m).items()}
+    real["lake"] = inland_water(cover)
+
+    # With a thermal band the "before" is known, so only the "after" can be wrong.
+    folds, errors = block_folds(scene.grid.shape), np.zeros((len(KINDS), *lst_c.shape))
+    for fold in range(FOLDS):
+        hidden = folds == fold
+        tile = Tile(replace(scene, lst_c=np.where(hidden, np.nan, lst_c)), trial=model)
+        for error, kind in zip(errors, KINDS, strict=True):
+            error[hidden] = _error_k(tile, lst_c, kind, real[kind])[hidden] / tile.spread_k
+    for error, kind in zip(errors, KINDS, strict=True):
+        for means in _square_means(error, real[kind], cell_m):
+            yield "thermal", kind, means
+
+    # Without one both can be, so each square is set against one of the ground it would replace.
+    for form in (scene, as_picture(scene.rgb_only())):
+        tile = Tile(replace(form, lst_c=None), trial=model)
+        before_k = _error_k(tile, lst_c, None, scene.valid)
+        for kind in KINDS:
+            afters = _square_means(_error_k(tile, lst_c, kind, real[kind]), real[kind], cell_m)
+            replaced = real["park" if kind == "buildings" else "buildings"]
+            for after, before in zip(
+                afters, _square_means(before_k, replaced, cell_m), strict=True
+            ):
+                count = min(len(after), len(before))
+                yield tile.evidence, kind, (after[:count] - before[:count]) / tile.spread_k
+
+
+def repaint_errors(model: SurfaceModel, scenes: Sequence[Scene], progress: Progress) -> Errors:
+    errors: Errors = defaultdict(list)
+    for index, scene in enumerate(scenes):
+        progress(index / len(scenes), f"Repainting {scene.name}")
+        for evidence, kind, values in _scene_errors(model, scene) if scene.has_infrared else ():
+            errors[evidence, kind].extend(values)
+    return errors
+
+
+def calibrate(model: SurfaceModel, scenes: Sequence[Scene], progress: Progress) -> None:
+    """A kind is never given a narrower range than all kinds together: its squares may be few."""
+    errors, ranges = repaint_errors(model, scenes, progress), {}
+    for evidence in EVIDENCE:
+        pooled = [error for kind in KINDS for error in errors[evidence, kind]]
+        ranges[evidence] = {
+            kind: max(
+                float(np.quantile(np.abs(each), 0.8))
+                for each in (errors[evidence, kind], pooled)
+                if each
+            )
+            for kind in KINDS
+        }
+    model.facts["ranges"] = ranges
+
+
+def score_ranges(model: SurfaceModel, scenes: Sequence[Scene], progress: Progress) -> Table:
+    errors, rows = repaint_errors(model, scenes, progress), []
+    for evidence, label in EVIDENCE.items():
+        cells = []
+        for kind in KINDS:
+            width, found = model.facts["ranges"][evidence][kind], np.abs(errors[evidence, kind])
+            covered = f"{np.mean(found <= width):.0%}" if found.size else "–"
+            cells.append(f"±{width:.2f}: {covered} of {found.size}")
+        rows.append([label, *cells])
+    return Table(
+        "Half-width of the 80% range in units of the tile's spread, set on the validation places, "
+        "and the share of squares in the test places that it covers.",
+        ["The tile has", *(kind.capitalize() for kind in KINDS)],
+        rows,
+    )

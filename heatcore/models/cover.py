@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from scipy import ndimage
 from torch import Tensor
 
 from heatcore.models.backbone import PackedUNet, device_of, run_in_chunks
@@ -12,6 +13,8 @@ from heatcore.scene.cover import Cover, infrared_cover, water_bodies
 from heatcore.scene.filters import fill_nearest
 from heatcore.scene.optics import Levels
 from heatcore.scene.scene import Scene
+
+SURE_OF_WATER = 0.75
 
 
 def colour_features(rgb: Tensor) -> Tensor:
@@ -36,6 +39,11 @@ class CoverModel(StoredModel):
         rgb = fill_nearest(Levels.of(scene).normalise(scene.bands)[:3])
         wet, green = run_in_chunks(lambda x: self(x).sigmoid(), rgb[None], device_of(self))[0]
         water = water_bodies((wet > 0.5) & scene.valid, scene.grid.cell_m)
+        # Dark forest gets a middling answer where water gets a firm one, so judge whole bodies.
+        bodies = ndimage.label(water)[0].ravel()
+        sureness = np.bincount(bodies, wet.ravel()) / np.maximum(np.bincount(bodies), 1)
+        water = water & (sureness[bodies] > SURE_OF_WATER).reshape(water.shape)
+        green = np.minimum(green / np.maximum(1 - wet, 0.05), 1)  # given that it is land
         return Cover(water, np.where(scene.valid, np.where(water, 0, green), np.nan))
 
 

@@ -33,6 +33,8 @@ class Adaptation(NamedTuple):
     side_cells: int = 48
     rate: float = 1.5e-3
     code_rate: float = 0.25
+    lake_weight: float = 3.0
+    open_water_weight: float = 0.1
 
     @property
     def key(self) -> str:
@@ -132,6 +134,9 @@ class SurfaceModel(StoredModel):
         """A copy fine-tuned on the finite cells of `lst_c`; the same inputs give the same copy."""
         model = copy.deepcopy(self)
         stack, chance = training_stack(conditions, lst_c, cover)
+        # A drawn lake should take after the tile's lakes, not its far larger and colder sea.
+        open_weight = np.where(cover.water, ADAPTATION.open_water_weight, 1)
+        stack[-1] *= np.where(inland_water(cover), ADAPTATION.lake_weight, open_weight)
         crops, random = Crops([stack], [chance], device_of(model)), torch.Generator().manual_seed(0)
 
         def loss() -> Tensor:

@@ -12,7 +12,12 @@ from urllib.request import ProxyHandler, build_opener
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
 PATIENCE_MS = 90_000
 
 
@@ -50,16 +55,19 @@ def chromium():
 class Editor:
     """Places are (column, row) in the tile's cells. Requests to other hosts are blocked and noted."""
 
-    def __init__(self, browser, url, size=(1366, 768), **options):
+    def __init__(self, browser, url, size=(1366, 768), guard=True, **options):
         self.page = browser.new_page(viewport={"width": size[0], "height": size[1]}, **options)
         self.page.set_default_timeout(PATIENCE_MS)
         self.faults = []
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
         self.page.on("console", lambda line: line.type == "error" and self.faults.append(line.text))
-        self.page.route(
-            lambda address: not address.startswith((url.split("/?")[0], "blob:", "data:", "file:")),
-            lambda route: (self.faults.append(route.request.url), route.abort()),
-        )
+        if guard:
+            self.page.route(
+                lambda address: (
+                    not address.startswith((url.split("/?")[0], "blob:", "data:", "file:"))
+                ),
+                lambda route: (self.faults.append(route.request.url), route.abort()),
+            )
         self.frame, self.cards = self.page.locator(".frame"), self.page.locator(".hc-card")
         self.image = self.page.locator(".leaflet-after-pane canvas.image")
         self.page.goto(url)
@@ -100,7 +108,9 @@ class Editor:
 
     def download(self, label):
         with self.page.expect_download() as download:
-            self.page.get_by_test_id("stDownloadButton").filter(has_text=label).locator("button:visible").click()
+            self.page.get_by_test_id("stDownloadButton").filter(has_text=label).locator(
+                "button:visible"
+            ).click()
         return download.value.path()
 
     def upload(self, label, path):

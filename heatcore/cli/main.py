@@ -1,10 +1,13 @@
 """The commands."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import Annotated
 
 import typer
@@ -43,6 +46,19 @@ def _progress() -> Iterator[Callable[[float, str], None]]:
         yield lambda done, doing: bar.update(task, completed=done, description=doing)
 
 
+def _import_models() -> None:
+    """Import without collecting garbage, as there is none, and without starving other threads."""
+    interval_s = sys.getswitchinterval()
+    sys.setswitchinterval(interval_s / 10)
+    gc.disable()
+    try:
+        import_module("heatcore.whatif.simulation")
+    finally:
+        gc.freeze()
+        gc.enable()
+        sys.setswitchinterval(interval_s)
+
+
 def _data(given: Path | None) -> Path:
     if folder := given or data_dir():
         return folder
@@ -60,6 +76,11 @@ def app(
     """Start the dashboard."""
     from streamlit.web.cli import main as streamlit
 
+    # The page's own modules load before the server opens, the slow models while a browser starts.
+    import_module("heatcore.whatif.placing")
+    import_module("heatcore.scene.reader")
+    import_module("heatcore.export.colours")
+    Thread(target=_import_models, daemon=True).start()
     options = {
         "server.address": host,
         "server.port": port,
@@ -87,6 +108,7 @@ def whatif(
 
     inputs = read_scene(scene), read_plan(plan)
     with _progress() as progress:
+        _import_models()
         from heatcore.export.bundle import data_files
         from heatcore.export.figure import comparison_png
         from heatcore.io.files import write_files

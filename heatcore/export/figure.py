@@ -13,19 +13,20 @@ from matplotlib.patheffects import withStroke
 from heatcore.export.colours import PALETTES, scales, shown
 from heatcore.io.grid import Array
 from heatcore.io.units import Unit
+from heatcore.scene.library import label_of
 from heatcore.whatif.simulation import Result
 from heatcore.whatif.summary import basis, change_words, hectares, sentence
 
 MARGIN_M = 1500.0
 MOST_LISTED = 6
-INCHES = (12.0, 13.6)
+INCHES = (12.0, 13.0)
 _HALO = [withStroke(linewidth=2.5, foreground="black")]
 
 
 def comparison_png(result: Result, unit: Unit = Unit.CELSIUS) -> bytes:
     figure = Figure(figsize=INCHES)
-    layout = {"left": 0.045, "right": 0.975, "top": 0.875, "bottom": 0.135}
-    axes = figure.subplots(3, 3, gridspec_kw=layout | {"wspace": 0.2, "hspace": 0.1})
+    layout = {"left": 0.045, "right": 0.94, "top": 0.868, "bottom": 0.105}
+    axes = figure.subplots(3, 3, gridspec_kw=layout | {"wspace": 0.2, "hspace": 0.12})
     view, valid = _view(result), result.tile.ground.valid
     colour = scales(result.surface, result.air, valid, unit)
 
@@ -50,13 +51,13 @@ def comparison_png(result: Result, unit: Unit = Unit.CELSIUS) -> bytes:
     _scale_bar(axes[0, 0], view, result.tile.ground.grid.cell_m)
     _figures(axes[2, 0], result, unit)
 
-    title = textwrap.shorten(f"Heat plan: {result.scene.name}", 70)
+    title = textwrap.shorten(f"Heat plan: {label_of(result.scene.name)}", 70)
     figure.text(0.045, 0.975, title, fontsize=19, fontweight="bold", va="top", parse_math=False)
     figure.text(0.045, 0.945, textwrap.fill(sentence(result, unit), 115), fontsize=13, va="top")
     credit = [f"Image: {result.scene.credit}."] if result.scene.credit else []
     small_print = " ".join([*basis(result, unit), *credit, "Made with Heatcore."])
     figure.text(
-        0.045, 0.115, textwrap.fill(small_print, 160), fontsize=9.5, va="top", parse_math=False
+        0.045, 0.09, textwrap.fill(small_print, 160), fontsize=9.5, va="top", parse_math=False
     )
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=150, pil_kwargs={"compress_level": 3})

@@ -1,6 +1,7 @@
 """The raster type, and GeoTIFFs in and out."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -73,8 +74,11 @@ def source_name(source: Source) -> str:
     return Path(path).name
 
 
-def read_raster(source: Source) -> RasterFile:
-    """Read a local GeoTIFF. Other GDAL formats are refused, as some can name further files."""
+def read_raster(source: Source, check: Callable[[Grid], None]) -> RasterFile:
+    """Read a local GeoTIFF. Other GDAL formats are refused, as some can name further files.
+
+    `check` may refuse the grid before any pixel is read.
+    """
     name = source_name(source)
     if isinstance(source, str | Path):
         source = Path(source).expanduser().absolute()
@@ -86,10 +90,11 @@ def read_raster(source: Source) -> RasterFile:
             rasterio.open(source, driver="GTiff") as file,
         ):
             _check_header(file, name)
+            check(Grid(file.crs, file.transform, file.shape))
             return _read_bands(file)
     except InputError:
         raise
-    except (RasterioError, ValueError) as error:
+    except (RasterioError, ValueError, TypeError) as error:  # TypeError: an empty upload
         raise InputError(
             f"{name} is not a readable GeoTIFF; export the image as a GeoTIFF and try again."
         ) from error

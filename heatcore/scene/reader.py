@@ -11,7 +11,7 @@ from heatcore.io.errors import InputError
 from heatcore.io.grid import Array, Grid
 from heatcore.io.raster import RasterFile, Source, on_square_cells, read_raster, source_name
 from heatcore.io.units import Unit
-from heatcore.scene.scene import BAND_NAMES, MODEL_CELL_M, Scene
+from heatcore.scene.scene import BAND_NAMES, MODEL_CELL_M, Scene, model_factor
 
 MAX_CELL_M = 125.0
 MIN_SIDE_M = 480.0
@@ -26,9 +26,8 @@ _DATE_TAGS = ("acquisition_time_utc", "date_acquired", "lst_date", "optical_date
 def read_scene(source: Source) -> Scene:
     """Read a scene from a path or an open binary file; docs/formats.md gives the format."""
     name = source_name(source)
-    file = read_raster(source)
+    file = read_raster(source, lambda grid: _check_scale(grid, name))
     index = _band_index(file, name)
-    _check_scale(file.raster.grid, name)
     raster = on_square_cells(file.raster)
     notes = []
     if raster is not file.raster:
@@ -50,7 +49,7 @@ def read_scene(source: Source) -> Scene:
             notes.append("The lst band is almost empty, so the tile is treated as having none.")
             lst_c = None
 
-    scene = Scene(
+    return Scene(
         name=Path(name).stem,
         grid=raster.grid,
         bands=bands / 255 if file.is_picture else bands,
@@ -60,12 +59,6 @@ def read_scene(source: Source) -> Scene:
         credit=file.tags.get("CREDIT", ""),
         notes=tuple(notes),
     )
-    if np.prod(scene.grid.coarsened(scene.model_factor).shape) > MAX_MODEL_CELLS:
-        raise InputError(
-            f"{name} covers more than the limit of 2,048 × 2,048 model cells (about 60 km a side "
-            "at 30 m); crop it to the area of interest."
-        )
-    return scene
 
 
 def _band_index(file: RasterFile, name: str) -> dict[str, int]:
@@ -92,6 +85,11 @@ def _check_scale(grid: Grid, name: str) -> None:
         raise InputError(
             f"{name} has cells of {max(grid.sides_m):,.0f} m, coarser than the {MAX_CELL_M:.0f} m "
             "that the models can read; use Landsat, Sentinel-2 or finer imagery."
+        )
+    if np.prod(grid.coarsened(model_factor(grid)).shape) > MAX_MODEL_CELLS:
+        raise InputError(
+            f"{name} covers more than the limit of 2,048 × 2,048 model cells (about 60 km a side "
+            "at 30 m); crop it to the area of interest."
         )
     side_m = min(grid.shape) * grid.cell_m
     if side_m < MIN_SIDE_M * 0.99:

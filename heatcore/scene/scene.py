@@ -14,6 +14,11 @@ MODEL_CELL_M = 30.0
 BAND_NAMES = ("red", "green", "blue", "nir", "swir1")
 
 
+def model_factor(grid: Grid) -> int:
+    """How many of a grid's cells make one side of a cell that the models work on."""
+    return max(1, round(MODEL_CELL_M / grid.cell_m - 0.01))
+
+
 @dataclass(frozen=True, eq=False)
 class Scene:
     """`bands` holds the first three or all five of BAND_NAMES; NaN is no data."""
@@ -51,8 +56,7 @@ class Scene:
 
     @property
     def model_factor(self) -> int:
-        """How many of this scene's cells make one side of a cell that the models work on."""
-        return max(1, round(MODEL_CELL_M / self.grid.cell_m - 0.01))
+        return model_factor(self.grid)
 
     def coarsened(self, factor: int) -> "Scene":
         if factor == 1:

@@ -1,11 +1,11 @@
 """Getting a tile ready in the background, so that drawing or a rerun cannot interrupt the work."""
 
 import threading
-import time
 
 import streamlit as st
 
 from heatcore.scene.scene import Scene
+from heatcore.whatif.plan import Plan
 
 
 class Loading:
@@ -25,9 +25,9 @@ class Loading:
 
     def _work(self) -> None:
         try:
-            from heatcore.whatif.tile import prepare
+            from heatcore import simulate
 
-            prepare(self.scene, progress=self._report)
+            simulate(self.scene, Plan(), progress=self._report)
         except Exception as error:  # raised again in the page, by `ready`
             self.error = error
 
@@ -48,5 +48,5 @@ class Loading:
         st.caption("You can start drawing. Temperatures appear as soon as the tile is ready.")
         while self.thread.is_alive():
             bar.progress(self.share_done, self.doing)
-            time.sleep(0.1)
+            self.thread.join(0.5)  # each repaint takes a core from the fit
         st.rerun()

@@ -83,7 +83,7 @@ def basis(result: Result, unit: Unit = Unit.CELSIUS) -> list[str]:
     else:
         when = f"on {scene.day.day} {scene.day:%B %Y}" if scene.day else "(date not given)"
         surface = (
-            f"Today's surface temperature was measured by satellite {when}; "
+            f"The surface temperature was measured by satellite {when}; "
             "the change comes from a model fitted to this tile."
         )
         gaps = 1 - np.isfinite(scene.lst_c[scene.valid]).mean()

@@ -140,7 +140,10 @@ class Editor {
   example() { this.include(this.before.example); }
 
   compare() {
-    this.swipe = this.swipe === null ? 0.5 : null;
+    // Open the divider through a shape, where there is a difference to see.
+    const shape = this.drawing.shapes.at(this.drawing.selected ?? -1);
+    const share = shape && this.map.latLngToContainerPoint(latLngOf(midway(...extentOf(shape.polygons)))).x / this.frame.clientWidth;
+    this.swipe = this.swipe !== null ? null : share > 0.1 && share < 0.9 ? share : 0.5;
     this.refresh();
   }
 

@@ -1,0 +1,30 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+import heatcore
+from heatcore.io.paths import data_dir
+from heatcore.scene.library import SAMPLE
+
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["HEATCORE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.pop("HEATCORE_WEIGHTS", None)
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = data_dir()
+    if not (folder and (folder / "scenes").is_dir()):
+        pytest.skip("needs real scenes: set HEATCORE_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return heatcore.read_scene(SAMPLE)

@@ -1,0 +1,66 @@
+import json
+
+import numpy as np
+import rasterio
+import shapely
+from rasterio.transform import from_origin
+from shapely.geometry import mapping
+
+from heatcore.whatif.plan import parse_plan
+
+# Places on the bundled tile, as (column, row).
+DOWNTOWN, WOODS = (352, 140), (215, 255)
+
+ORIGIN = from_origin(500_000, 4_500_000, 30, 30)
+
+
+def square(scene, centre, side_m=600):
+    cells = shapely.Point(centre).buffer(side_m / 2 / scene.grid.cell_m, cap_style="square")
+    return scene.grid.to_lonlat(cells)
+
+
+def feature(kind, geometry, **properties):
+    geometry = geometry if isinstance(geometry, dict | None) else mapping(geometry)
+    return {"type": "Feature", "properties": {"kind": kind, **properties}, "geometry": geometry}
+
+
+def collection(*features):
+    return {"type": "FeatureCollection", "features": list(features)}
+
+
+def plan_of(*features):
+    return parse_plan(collection(*features), "plan.geojson")
+
+
+def write_plan(path, *features):
+    path.write_text(json.dumps(collection(*features)))
+    return path
+
+
+def write_tif(
+    path, bands, names=None, crs="EPSG:32618", transform=ORIGIN, nodata=None, tags=None, **per_band
+):
+    bands = np.asarray(bands)
+    count, height, width = bands.shape
+    with rasterio.open(
+        path, "w", "GTiff", width, height, count, crs, transform, bands.dtype, nodata
+    ) as file:
+        file.write(bands)
+        file.update_tags(**tags or {})
+        for name, values in ({"descriptions": names} | per_band).items():
+            if values:
+                setattr(file, name, values)
+    return path
+
+
+NAMES = ["blue", "green", "red", "nir", "swir1", "lst"]
+
+
+def synthetic_town(side=64, seed=0):
+    """Built-up ground at 40 °C, with woods at 30 °C in the top left and a lake at 25 °C bottom right."""
+    bands = np.empty((6, side, side), np.float32)
+    bands[:] = np.array([0.10, 0.12, 0.13, 0.18, 0.22, 40])[:, None, None]
+    bands[:, :24, :24] = np.array([0.02, 0.05, 0.03, 0.35, 0.15, 30])[:, None, None]
+    bands[:, -24:-8, -24:-8] = np.array([0.03, 0.04, 0.02, 0.02, 0.01, 25])[:, None, None]
+    bands[:5] *= np.random.default_rng(seed).uniform(0.85, 1.15, (side, side))
+    return bands

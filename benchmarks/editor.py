@@ -158,9 +158,7 @@ def main(folder: Path) -> None:
     sources = [
         data / f"scenes/{name}-composite.tif" if data else SAMPLE for name in ("pune", "bangalore")
     ]
-    print(
-        f"Tiles cut or mirrored from {sources[0].name} and {sources[1].name}; {os.cpu_count()} cores.\n"
-    )
+    print(f"Tiles made from {sources[0].name} and {sources[1].name}; {os.cpu_count()} cores.\n")
     print("| What | Measured |\n|---|---|")
     (folder / "scenes").mkdir()
     first, second = map(heatcore.read_scene, sources)

@@ -10,7 +10,7 @@ from heatcore.ui.map import MapView
 with st.container(key="top", horizontal=True, vertical_alignment="center"):
     controls.brand()
     open_scene = controls.scene_picker()
-    files, weather = st.popover("Open", icon=":material/upload:"), st.container(width="content")
+    files, weather = controls.upload_menu(), st.container(width="content")
     unit = controls.unit_picker()
     st.space("stretch")
     downloads = st.container(width="content")
@@ -25,6 +25,7 @@ try:
     scene = open_scene()
 except InputError as error:
     with map_area:
+        controls.show_messages()
         panel.notice(str(error))
     st.stop()
 with files:

@@ -18,7 +18,8 @@ QUIET = [
     "--disable-sync",
     "--disable-quic",
 ]
-PATIENCE_MS = 90_000
+PATIENCE_MS = 60_000
+IDLE = '[data-test-script-state="notRunning"]'
 
 
 @contextmanager
@@ -53,7 +54,7 @@ def chromium():
 
 
 class Editor:
-    """Places are (column, row) in the tile's cells. Requests to other hosts are blocked and noted."""
+    """Places are (column, row) in the tile's cells. Requests to other hosts are blocked."""
 
     def __init__(self, browser, url, size=(1366, 768), guard=True, **options):
         self.page = browser.new_page(viewport={"width": size[0], "height": size[1]}, **options)
@@ -76,7 +77,7 @@ class Editor:
         if cards is not None:
             expect(self.cards).to_have_count(cards, timeout=PATIENCE_MS)
         self.page.locator('.frame[data-state="ready"]').wait_for()
-        self.page.locator('[data-test-script-state="notRunning"]').wait_for()
+        self.page.locator(IDLE).wait_for()
 
     def press(self, name):
         self.frame.get_by_role("button", name=name, exact=True).click()
@@ -114,10 +115,11 @@ class Editor:
         return download.value.path()
 
     def upload(self, label, path):
-        self.page.get_by_role("button", name="Open").first.click()
+        self.page.get_by_test_id("stPopoverButton").filter(has_text="Upload").first.click()
+        self.page.locator(IDLE).wait_for()
         uploader = self.page.get_by_test_id("stFileUploader").filter(has_text=label)
         uploader.locator("input[type=file]").set_input_files(path)
-        self.page.keyboard.press("Escape")
+        uploader.wait_for(state="hidden")
 
     def choose_tile(self, label):
         self.page.get_by_role("combobox", name="Tile").fill(label)

@@ -57,7 +57,7 @@ NAMES = ["blue", "green", "red", "nir", "swir1", "lst"]
 
 
 def synthetic_town(side=64, seed=0):
-    """Built-up ground at 40 °C, with woods at 30 °C in the top left and a lake at 25 °C bottom right."""
+    """Built-up ground at 40 °C, woods at 30 °C top left, and a lake at 25 °C bottom right."""
     bands = np.empty((6, side, side), np.float32)
     bands[:] = np.array([0.10, 0.12, 0.13, 0.18, 0.22, 40])[:, None, None]
     bands[:, :24, :24] = np.array([0.02, 0.05, 0.03, 0.35, 0.15, 30])[:, None, None]

@@ -198,6 +198,7 @@ def test_the_drawing_survives_other_tiles_bad_files_and_a_reload(editor, tmp_pat
 
     editor.choose_tile("Town")
     expect(editor.page.get_by_role("progressbar")).to_be_visible()
+    expect(editor.page.locator(".hc-basis")).to_be_hidden()
     editor.draw("Park", "Rectangle", (40, 35), (60, 55))  # while the tile is still being fitted
     editor.settle(cards=1)
     assert editor.number(0, "surface-inside") < -5

@@ -1,19 +1,17 @@
 """The commands."""
 
-import gc
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
-from importlib import import_module
 from pathlib import Path
-from threading import Thread
 from typing import Annotated
 
 import typer
 
 from heatcore.io.errors import InputError
-from heatcore.io.paths import APP_DIR, data_dir
+from heatcore.io.paths import data_dir
 
 cli = typer.Typer(
     help="Urban heat planning: draw on a satellite tile, get surface and air temperature.",
@@ -46,19 +44,6 @@ def _progress() -> Iterator[Callable[[float, str], None]]:
         yield lambda done, doing: bar.update(task, completed=done, description=doing)
 
 
-def _import_models() -> None:
-    """Import without collecting garbage, as there is none, and without starving other threads."""
-    interval_s = sys.getswitchinterval()
-    sys.setswitchinterval(interval_s / 10)
-    gc.disable()
-    try:
-        import_module("heatcore.whatif.simulation")
-    finally:
-        gc.freeze()
-        gc.enable()
-        sys.setswitchinterval(interval_s)
-
-
 def _data(given: Path | None) -> Path:
     if folder := given or data_dir():
         return folder
@@ -74,13 +59,6 @@ def app(
     browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
 ) -> None:
     """Start the dashboard."""
-    from streamlit.web.cli import main as streamlit
-
-    # The page's own modules load before the server opens, the slow models while a browser starts.
-    import_module("heatcore.whatif.placing")
-    import_module("heatcore.scene.reader")
-    import_module("heatcore.export.colours")
-    Thread(target=_import_models, daemon=True).start()
     options = {
         "server.address": host,
         "server.port": port,
@@ -90,7 +68,9 @@ def app(
     if host not in ("localhost", "127.0.0.1", "::1"):
         options["server.allowedHosts"] = "*"
     flags = [f"--{name}={value}" for name, value in options.items()]
-    streamlit(["run", str(APP_DIR / "app.py"), *flags], prog_name="streamlit")
+    # glibc keeps a heap for each thread, and Streamlit starts a thread for each edit.
+    environment = {"MALLOC_ARENA_MAX": "1"} | os.environ
+    os.execve(sys.executable, [sys.executable, "-m", "heatcore.ui.server", *flags], environment)
 
 
 @cli.command()
@@ -105,10 +85,11 @@ def whatif(
 ) -> None:
     """Simulate a plan on a scene."""
     from heatcore import read_plan, read_scene
+    from heatcore.whatif.preload import import_models
 
     inputs = read_scene(scene), read_plan(plan)
     with _progress() as progress:
-        _import_models()
+        import_models()
         from heatcore.export.bundle import data_files
         from heatcore.export.figure import comparison_png
         from heatcore.io.files import write_files
@@ -138,9 +119,7 @@ def train(
         from heatcore.cli.recipes import RECIPES
 
         RECIPES[model].train(folder, out, steps or RECIPES[model].steps, seed, progress)
-    print(
-        f"Wrote {out / model}.safetensors and {out / model}.md; use them with HEATCORE_WEIGHTS={out}"
-    )
+    print(f"Wrote {model}.safetensors and {model}.md; to use them, set HEATCORE_WEIGHTS={out}")
 
 
 @cli.command()

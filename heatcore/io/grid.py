@@ -36,7 +36,7 @@ class Grid:
 
     def cells(self, lonlat: Array) -> Array:
         """The inverse of `lonlat`; not finite where the CRS cannot hold the point."""
-        xy = self._to_lonlat.transform(*lonlat.T, direction="INVERSE")
+        xy = self._to_lonlat.transform(lonlat[:, 0], lonlat[:, 1], direction="INVERSE")
         with np.errstate(invalid="ignore"):
             return np.column_stack(~self.transform @ xy)
 

@@ -12,7 +12,7 @@ from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import MemoryFile
-from rasterio.transform import from_origin
+from rasterio.transform import array_bounds, from_origin
 from rasterio.warp import reproject, transform_bounds
 
 from heatcore.io.errors import InputError
@@ -49,6 +49,7 @@ class Raster:
                 nodata=0 if values.dtype == np.uint8 else np.nan,
                 compress="deflate",
                 zlevel=1,
+                num_threads="all_cpus",
             ) as file:
                 file.write(values)
                 file.descriptions = names
@@ -110,7 +111,7 @@ def _check_header(file: rasterio.DatasetReader, name: str) -> None:
     if file.width * file.height > MAX_PIXELS or file.count > MAX_BANDS:
         raise InputError(
             f"{name} has {file.count} bands of {file.width:,} × {file.height:,} pixels, past the "
-            f"limit of {MAX_BANDS} bands and {MAX_PIXELS:,} pixels; crop it to the area of interest."
+            f"limit of {MAX_BANDS} bands and {MAX_PIXELS:,} pixels; crop it."
         )
     if not np.isfinite(Grid(file.crs, file.transform, file.shape).sides_m).all():
         raise InputError(f"{name} has coordinates that do not fit its CRS; assign the right CRS.")
@@ -143,9 +144,9 @@ def _read_bands(file: rasterio.DatasetReader) -> RasterFile:
 def warp(raster: Raster, crs: CRS, cell: float) -> Raster:
     """Nearest-neighbour copy of a multi-band raster on north-up square cells, in `crs` units."""
     grid = raster.grid
-    rows, cols = grid.shape
-    xs, ys = grid.transform @ (np.array([0, cols, cols, 0]), np.array([0, 0, rows, rows]))
-    west, south, east, north = transform_bounds(grid.crs, crs, min(xs), min(ys), max(xs), max(ys))
+    bounds = array_bounds(*grid.shape, grid.transform)
+    xs, ys = sorted(bounds[0::2]), sorted(bounds[1::2])  # a flipped file gives them reversed
+    west, south, east, north = transform_bounds(grid.crs, crs, xs[0], ys[0], xs[1], ys[1])
     shape = (round((north - south) / cell), round((east - west) / cell))
     target = Grid(crs, from_origin(west, north, cell, cell), shape)
     values = np.full((len(raster.values), *shape), np.nan, np.float32)

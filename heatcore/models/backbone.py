@@ -1,7 +1,7 @@
 """The networks: diffusers U-Nets made local, so that any window of a tile can be run alone."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,14 +12,12 @@ from torch.nn import functional
 from heatcore.io.grid import Array
 
 ALIGN_CELLS = 8  # windows start on multiples of this, so strided layers see the same cells
-CHUNK_CELLS = 640
+CHUNK_CELLS = 576
 CHUNK_HALO_CELLS = 64
 
 # TensorFloat-32 keeps three digits: too few for a small change between two large fields.
 torch.backends.cudnn.allow_tf32 = False
 torch.backends.cudnn.deterministic = True
-
-Module = TypeVar("Module", bound=nn.Module)
 
 
 def default_device() -> torch.device:
@@ -30,7 +28,7 @@ def device_of(module: nn.Module) -> torch.device:
     return next(module.parameters()).device
 
 
-def _localise(network: Module) -> Module:
+def _localise(network: Any) -> Any:
     """Drop GroupNorm: it ties each cell to the whole window, which shows as boxes and seams."""
     for module in list(network.modules()):
         for name, child in module.named_children():
@@ -54,7 +52,7 @@ class PackedUNet(nn.Module):
     def __init__(self, inputs: int, outputs: int, widths: Sequence[int]) -> None:
         super().__init__()
         self.embedding_size = 4 * widths[0]
-        self.unet: Any = _localise(
+        self.unet = _localise(
             UNet2DModel(
                 in_channels=4 * inputs,
                 out_channels=4 * outputs,
@@ -79,7 +77,7 @@ class ControlledUNet(nn.Module):
 
     def __init__(self, conditions: int, metadata: int, widths: Sequence[int]) -> None:
         super().__init__()
-        self.unet: Any = _localise(
+        self.unet = _localise(
             UNet2DConditionModel(
                 in_channels=1,
                 out_channels=1,
@@ -88,7 +86,7 @@ class ControlledUNet(nn.Module):
                 **_encoder(widths),
             )
         )
-        self.control: Any = _localise(
+        self.control = _localise(
             ControlNetModel(
                 in_channels=1,
                 conditioning_channels=conditions,

@@ -30,7 +30,8 @@ rest. LightGBM reads the same bands and their differences, blurred at four scale
 - It knows clear late mornings, when Landsat passes. Most training places are in India.
 - With no thermal band, contrasts are those of a typical hot day among the training scenes.
 - From RGB alone, dark forest and water can be confused.
-- It learns what goes together in real cities. No scene shows one place before and after building.""",
+- With no thermal band it takes water to be cold, as in summer; Hong Kong's autumn sea is not.
+- It learns what goes together in real cities: no scene shows a place before and after a plan.""",
         "",
     ),
     "air": (
@@ -42,7 +43,8 @@ v-prediction in two steps, and gives the anomaly from the tile's mean air temper
 
 It is pretrained on **simulated** air: a small physical model run over the scenes below. That model
 is then fitted to New York's measured points, and the network is fine-tuned on the points with a
-masked loss, beside the refitted simulation. `air-pretrained.safetensors` has seen no measured air.""",
+masked loss, beside the refitted simulation. `air-pretrained.safetensors` is the state before that,
+from which each fold of the score starts.""",
         """\
 - **One city's measurements stand behind it**: 24 July 2021, 15:00–16:00, on roads, over a scene 38
   days older. It says nothing about mornings, nights or a given wind.
@@ -50,9 +52,11 @@ masked loss, beside the refitted simulation. `air-pretrained.safetensors` has se
 - It explains only a small part of street-to-street differences, as the table shows. Trust its
   changes more than its map of today.
 - One place and date cannot teach their effect, so of the metadata only cell size matters.""",
-        "\n\nThe measured air is from CAPA Strategies and NOAA's Heat Watch campaign, by way of the EY\n"
-        "Open Science AI and Data Challenge 2025, in an MIT-licensed repository. The campaign's own\n"
-        "terms were not checked.",
+        """
+
+The measured air is from CAPA Strategies and NOAA's Heat Watch campaign, by way of the EY Open
+Science AI and Data Challenge 2025, in an MIT-licensed repository. The campaign's own terms were
+not checked.""",
     ),
     "cover": (
         "Cover: water and greenness from RGB",
@@ -79,7 +83,8 @@ def model_card(
 
 ## Training
 
-`heatcore train {model.NAME} --steps {steps} --seed {seed}` on {device_of(model).type.upper()}; {size:,} parameters.
+`heatcore train {model.NAME} --steps {steps} --seed {seed}`, on
+{device_of(model).type.upper()}; {size:,} parameters.
 
 - Trained on: {", ".join(scenes)}.
 - Validation places, for settings and ranges: {", ".join(VALIDATION_PLACES)}.

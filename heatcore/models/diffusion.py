@@ -18,12 +18,13 @@ Denoiser = Callable[[Tensor, Tensor], Tensor]
 class Diffusion:
     def __init__(self, prediction: Literal["sample", "v_prediction"], steps: int) -> None:
         # ᾱ reaches zero at the last timestep, so sampling starts from just what training saw.
-        self.scheduler: Any = DDIMScheduler(
+        scheduler: Any = DDIMScheduler(
             prediction_type=prediction,
             rescale_betas_zero_snr=True,
             timestep_spacing="trailing",
             clip_sample=False,
         )
+        self.scheduler = scheduler
         self.scheduler.set_timesteps(steps)
         self.predicts_velocity = prediction == "v_prediction"
 

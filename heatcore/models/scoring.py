@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from lightgbm import LGBMRegressor
@@ -72,14 +73,20 @@ def _surface_errors(model: SurfaceModel, across: LGBMRegressor, scene: Scene) ->
     conditions = surface_conditions(_normalised(scene), scene.grid.cell_m)
     noise, known = noise_field(lst_c.shape, 0), np.isfinite(lst_c)
     median_c, spread_k = thermal_levels(lst_c, cover)
-    unseen = [across.predict(features[known]), model.generate(conditions[None], noise)[0][known]]
-    errors = [np.std(lst_c[known]), *(rmse(a * spread_k + median_c - lst_c[known]) for a in unseen)]
+    unseen: list[Any] = [
+        across.predict(features[known]),
+        model.generate(conditions[None], noise)[0][known],
+    ]
+    errors: list[Any] = [
+        np.std(lst_c[known]),
+        *(rmse(a * spread_k + median_c - lst_c[known]) for a in unseen),
+    ]
 
     hidden = known & (block_folds(lst_c.shape) == 0)
     shown, shown_c = known & ~hidden, np.where(hidden, np.nan, lst_c)
     median_c, spread_k = thermal_levels(shown_c, cover)
     fitted = model.adapted(conditions, shown_c, cover).generate(conditions[None], noise)[0]
-    guesses_c = [
+    guesses_c: list[Any] = [
         lst_c[shown].mean(),
         _boosting(features[shown], lst_c[shown]).predict(features[hidden]),
         fitted[hidden] * spread_k + median_c,
@@ -153,7 +160,7 @@ def score_air(
             levelled_c = guess + (air_c - guess)[seen].mean()
             guesses.setdefault(name, np.zeros_like(air_c))[~seen] = levelled_c[~seen]
     return Table(
-        f"Error in K at {len(air_c):,} measured points, by {FOLDS}-fold validation on blocks of 1.5 km.",
+        f"Error in K at {len(air_c):,} measured points, in {FOLDS} folds of 1.5 km blocks.",
         ["Method", "RMSE", "MAE"],
         [
             [name, f"{rmse(c - air_c):.2f}", f"{np.abs(c - air_c).mean():.2f}"]

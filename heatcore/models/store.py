@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -66,9 +67,9 @@ class StoredModel(nn.Module):
     @classmethod
     def installed(cls, stem: str | None = None) -> Self:
         """The model in use. It is shared, so train a copy."""
-        return _load_once(cls, weights_file(stem or cls.NAME))
+        return _load_once(cls.load, weights_file(stem or cls.NAME))
 
 
 @lru_cache(maxsize=8)
-def _load_once(kind: Any, path: Path) -> Any:
-    return kind.load(path)
+def _load_once(load: Callable[[Path], Any], path: Path) -> Any:
+    return load(path)

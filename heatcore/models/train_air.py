@@ -31,6 +31,10 @@ MARGIN_CELLS = 24  # air near a crop's edge comes from ground outside it
 MEASURED_WEIGHT = 0.01
 
 
+def _within(margin: int) -> tuple[slice, ...]:
+    return np.s_[:, :, margin:-margin, margin:-margin]
+
+
 def observed_inputs(scene: Scene) -> tuple[Array, Array]:
     """DiffTemp's conditions, and the physical model's parts, from a scene's own thermal band."""
     assert scene.lst_c is not None
@@ -70,13 +74,13 @@ class SimulatedAir:
         air_k = (parts * weights[:, None, None]).sum(1, keepdim=True) * gain
         metadata = self.anywhere[torch.randint(len(self.anywhere), (BATCH,), generator=random)]
         metadata[:, 0] = self.log_cells[which]
-        inner = (..., *[slice(MARGIN_CELLS // 2, -MARGIN_CELLS // 2)] * 2)
+        inner = _within(MARGIN_CELLS // 2)
         error = model.velocity_error(conditions, metadata, air_k, random)
         return masked_mean(error[inner].square(), known[..., ::2, ::2][inner])
 
 
 def _random_metadata(count: int) -> Array:
-    """Simulated air knows no place or date; true ones would only let the network memorise scenes."""
+    """Simulated air knows no place or date; true ones would only help to memorise scenes."""
     random = np.random.default_rng(0)
     return np.stack(
         [
@@ -127,7 +131,7 @@ def fine_tuned_air(
 
     def loss() -> Tensor:
         given, air_k, mask = crops.draw(4, SIDE_CELLS, random)[0].split([CONDITIONS, 1, 1], 1)
-        inner = (..., *[slice(MARGIN_CELLS, -MARGIN_CELLS)] * 2)
+        inner = _within(MARGIN_CELLS)
         measured = masked_mean((model(given, metadata) - air_k)[inner].square(), mask[inner])
         return MEASURED_WEIGHT * measured + simulated.loss(model, mixing, random)
 

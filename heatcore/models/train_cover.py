@@ -47,7 +47,7 @@ def train_cover(
 
 
 def learn_spectra(scenes: Sequence[Scene]) -> dict[str, dict[str, list]]:
-    """Each kind's normalised mean and covariance, for tiles with none of their own to paint with."""
+    """Each kind's normalised mean and covariance, for tiles with none to paint with."""
     found: dict[str, list[Array]] = {kind: [] for kind in KINDS}
     for scene in scenes:
         if scene.has_infrared:

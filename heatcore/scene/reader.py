@@ -65,9 +65,9 @@ def _band_index(file: RasterFile, name: str) -> dict[str, int]:
     labels = [re.sub(r"[^a-z0-9]", "", text.lower()) for text in file.descriptions]
     labels = [_ALIASES.get(label, label) for label in labels]
     rgb = set(BAND_NAMES[:3])
-    if not rgb & set(labels):
-        if file.colours[:3] == list(BAND_NAMES[:3]) or (file.is_picture and len(labels) == 3):
-            labels[:3] = BAND_NAMES[:3]
+    is_rgb = file.colours[:3] == list(BAND_NAMES[:3]) or (file.is_picture and len(labels) == 3)
+    if is_rgb and not rgb & set(labels):
+        labels[:3] = BAND_NAMES[:3]
     if not rgb <= set(labels):
         found = ", ".join(text or "unnamed" for text in file.descriptions)
         raise InputError(

@@ -1,10 +1,12 @@
 """The widgets that choose a tile, a plan file, the weather and the unit."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from heatcore.io.errors import InputError
 from heatcore.io.units import AIR_LIMITS_C, Unit
@@ -18,6 +20,7 @@ from heatcore.whatif.plan import read_plan
 
 FIRST_CHOICE = "New York, 2021-06-16"
 UPLOADS_KEPT = 3
+MESSAGES_SHOWN = 5
 
 
 def brand() -> None:
@@ -31,8 +34,10 @@ def tell(*messages: str) -> None:
 
 def show_messages() -> None:
     messages = st.session_state.get("messages", ())
-    for message in messages:
+    for message in messages[:MESSAGES_SHOWN]:
         notice(message)
+    if len(messages) > MESSAGES_SHOWN:
+        notice(f"And {len(messages) - MESSAGES_SHOWN} more like these.")
     if messages:
         st.button("Dismiss", on_click=tell, type="tertiary")
 
@@ -59,42 +64,49 @@ def scene_picker() -> Callable[[], Scene]:
     return lambda: uploads.get(label) or _read_file(files[label], files[label].stat().st_mtime_ns)
 
 
-def scene_upload() -> None:
-    def open_it() -> None:
-        if file := st.session_state["scene_file"]:
+def upload_menu() -> DeltaGenerator:
+    return st.popover("Upload", icon=":material/upload:", key="upload_menu", on_change="rerun")
+
+
+def _uploader(label: str, take: Callable[[BinaryIO], Sequence[str]], help: str) -> None:
+    """`take` gives its messages. Then the menu closes, and a new uploader takes its place."""
+    key = f"{label} {st.session_state.get('files_taken', 0)}"
+
+    def arrived() -> None:
+        if file := st.session_state[key]:
             try:
-                scene = read_scene(file)
+                tell(*take(file))
             except InputError as error:
                 tell(str(error))
-                return
-            label, kept = f"{file.name} (uploaded)", list(st.session_state["uploads"].items())
-            st.session_state["uploads"] = dict(kept[1 - UPLOADS_KEPT :]) | {label: scene}
-            st.session_state["tile"] = label
-            tell()
+            st.session_state["files_taken"] = st.session_state.get("files_taken", 0) + 1
+            st.session_state["upload_menu"] = False
 
-    st.file_uploader(
-        "Your own tile (GeoTIFF)",
-        key="scene_file",
-        on_change=open_it,
-        help="Plain RGB works. Bands named nir, swir1 and lst (°C) make the result surer.",
-    )
+    st.file_uploader(label, key=key, on_change=arrived, help=help, width=380)
+
+
+def scene_upload() -> None:
+    def take(file: BinaryIO) -> Sequence[str]:
+        label, kept = f"{file.name} (uploaded)", list(st.session_state["uploads"].items())
+        st.session_state["uploads"] = dict(kept[1 - UPLOADS_KEPT :]) | {label: read_scene(file)}
+        st.session_state["tile"] = label
+        return ()
+
+    advice = "Plain RGB works. Bands named nir, swir1 and lst (°C) make the result surer."
+    _uploader("Your own tile (GeoTIFF)", take, advice)
 
 
 def plan_import(scene: Scene) -> Import | None:
     """The last plan file's usable shapes. The map adds them to the drawing once."""
 
-    def open_it() -> None:
-        if file := st.session_state["plan_file"]:
-            try:
-                plan = read_plan(file, skip_bad=True)
-                check_on_tile(scene, plan)
-            except InputError as error:
-                tell(str(error))
-                return
-            st.session_state["import"] = Import.of(uuid.uuid4().hex, scene, plan)
-            tell(*st.session_state["import"].notes)
+    def take(file: BinaryIO) -> Sequence[str]:
+        plan = read_plan(file, skip_bad=True)
+        check_on_tile(scene, plan)
+        imported = st.session_state["import"] = Import.of(uuid.uuid4().hex, scene, plan)
+        nothing = () if imported.shapes else (f"{file.name} adds no shape.",)
+        return (*nothing, *imported.notes)
 
-    st.file_uploader("Add shapes from a plan (GeoJSON)", key="plan_file", on_change=open_it)
+    advice = "Each shape needs a property `kind`: lake, park or buildings."
+    _uploader("Add shapes from a plan (GeoJSON)", take, advice)
     return st.session_state.get("import")
 
 
@@ -124,7 +136,8 @@ def air_picker(scene: Scene, unit: Unit) -> float | None:
     with st.popover("Weather", icon=":material/sunny:"):
         st.number_input(
             f"Afternoon air temperature, mean over the tile ({unit})",
-            *(unit.from_celsius(limit_c) for limit_c in AIR_LIMITS_C),
+            min_value=unit.from_celsius(AIR_LIMITS_C[0]),
+            max_value=unit.from_celsius(AIR_LIMITS_C[1]),
             value=None,
             step=0.5,
             format="%.1f",

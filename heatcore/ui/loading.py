@@ -41,7 +41,7 @@ class Loading:
         return not self.busy
 
     def wait(self) -> None:
-        """Start the work, show its progress and rerun the page. Call it once the page is painted."""
+        """Start the work, show its progress and rerun the page. Call it after the first paint."""
         if self.thread.ident is None:
             self.thread.start()
         bar = st.progress(self.share_done, self.doing)

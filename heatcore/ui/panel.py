@@ -79,7 +79,7 @@ def download_buttons(result: "Result | None", unit: Unit) -> None:
         stem = re.sub(r"[^\w-]+", "_", result.scene.name) if result else "tile"
         st.download_button(
             label,
-            (lambda: make(result)) if result else b"",
+            lambda: make(result) if result else b"",
             f"{stem}-{suffix}",
             on_click="ignore",
             type="primary" if main else "secondary",

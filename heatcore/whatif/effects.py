@@ -9,6 +9,7 @@ import numpy as np
 from heatcore.io.grid import Array, Window
 from heatcore.io.vector import area_m2
 from heatcore.whatif.placing import Placed, coverage
+from heatcore.whatif.response import THERMAL_SIGMA_M
 from heatcore.whatif.tile import Tile
 
 AROUND_M = 300.0
@@ -87,8 +88,12 @@ def _effect(tile: Tile, item: Placed, undrawn: Array, lst_k: Array, air_k: Array
     window, ring = coverage(item.visible.buffer(AROUND_M / grid.cell_m, 8), grid.shape)
     if (ring := ring * undrawn[window]).sum() > 1:
         near_k, near_air_k = _means(window, ring, lst_k, air_k)
-        surface_around = Change.of(near_k, abs(near_k) * surface_doubt)
-        air_around = Change.of(near_air_k, abs(near_air_k) * math.hypot(surface_doubt, ratio_doubt))
+        # An error inside shows around the shape too, as far as the thermal footprint smears it.
+        smeared = item.visible.length * THERMAL_SIGMA_M / grid.cell_m / math.sqrt(2 * math.pi)
+        near_doubt_k = max(abs(near_k) * surface_doubt, doubt_k * smeared / float(ring.sum()))
+        carried_k = max(abs(near_air_k) * surface_doubt, near_doubt_k * mixing["ratio"])
+        surface_around = Change.of(near_k, near_doubt_k)
+        air_around = Change.of(near_air_k, math.hypot(carried_k, near_air_k * ratio_doubt))
 
     narrow = item.visible.buffer(-0.495 * THERMAL_CELL_M / grid.cell_m).is_empty
     small = area_ha < 0.995

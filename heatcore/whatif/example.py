@@ -23,7 +23,9 @@ def example_plan(tile: Tile) -> Plan:
         score = np.where(free & (fit > 0.6), fit - 0.5 * off_centre, -np.inf)
         row, col = np.unravel_index(score.argmax(), grid.shape)
         if np.isfinite(score[row, col]):
-            free &= np.hypot(rows - row, cols - col) > side * APART_M / SIDE_M
+            free &= np.hypot(rows - row, cols - col) > min(
+                APART_M / grid.cell_m, min(grid.shape) / 2.7
+            )
             centre, round_ = shapely.Point(col, row), kind == "lake"
             outline = centre.buffer(side / 2, cap_style="round" if round_ else "square")
             form = "circle" if round_ else "rectangle"

@@ -5,6 +5,7 @@ const HINTS = {
   circle: "Drag from the centre outward.",
   polygon: "Click each corner. Double-click or press Enter to finish.",
 };
+const LEGIBLE_M_PER_PX = 16;
 const TITLES = { surface: "Surface temperature", air: "Afternoon air temperature", surface_change: "Change in surface", air_change: "Change in air" };
 
 // Drawings by tile. The tab's storage also carries them over a reload.
@@ -49,15 +50,17 @@ class Editor {
       if (action) action in drawing ? drawing[action]() : this[action]();
       if (kind || tool || action) frame.focus({ preventScroll: true });
     });
-    frame.addEventListener("keydown", (event) => {
-      if (event.target.matches("input, select")) return event.stopPropagation();
+    // Streamlit cannot see into the component, and would take typing here for its own shortcuts.
+    this.find(".chosen").addEventListener("keydown", (event) => event.target.matches("input, select") && event.stopPropagation());
+    window.addEventListener("keydown", (event) => {
+      if (!frame.isConnected || event.composedPath()[0].matches("input, select, textarea")) return;
       const command = event.ctrlKey || event.metaKey, key = event.key.toLowerCase();
       if (command && (key === "z" || key === "y")) key === "y" || event.shiftKey ? drawing.redo() : drawing.undo();
       else if (key === "delete" || key === "backspace") drawing.remove();
       else if (key === "escape") drawing.use("select");
       else if (key === "enter" && drawing.corners.length) drawing.finish();
       else return;
-      event.preventDefault();
+      if (key !== "escape") event.preventDefault();
     });
     this.find(".chosen").addEventListener("change", ({ target: { name, value } }) => {
       const shape = drawing.shapes[this.inspected];
@@ -134,7 +137,9 @@ class Editor {
     if (fresh.length) this.drawing.commit([...this.drawing.shapes, ...fresh]);
     if (!shapes.length) return;
     const bounds = L.latLngBounds(extentOf(shapes.flatMap((shape) => shape.polygons)).map(latLngOf));
-    if (!this.map.getBounds().pad(-0.1).contains(bounds)) this.map.fitBounds(bounds, { padding: [90, 90], maxZoom: this.map.getZoom(), animate: false });
+    const maxZoom = Math.max(this.map.getZoom(), Math.log2(this.cellM / LEGIBLE_M_PER_PX));
+    if (maxZoom > this.map.getZoom() || !this.map.getBounds().pad(-0.1).contains(bounds))
+      this.map.fitBounds(bounds, { padding: [110, 110], maxZoom, animate: false });
   }
 
   example() { this.include(this.before.example); }

@@ -1,0 +1,17 @@
+"""Runs the dashboard. `heatcore app` starts this module with Streamlit's options as arguments."""
+
+import sys
+from importlib import import_module
+from threading import Thread
+
+from streamlit.web.cli import main as streamlit
+
+from heatcore.io.paths import APP_DIR
+from heatcore.whatif.preload import import_models
+
+if __name__ == "__main__":
+    # The page's own modules load before the server opens, the slow models while a browser starts.
+    for module in ("whatif.placing", "scene.reader", "export.colours"):
+        import_module(f"heatcore.{module}")
+    Thread(target=import_models, daemon=True).start()
+    streamlit(["run", str(APP_DIR / "app.py"), *sys.argv[1:]], prog_name="streamlit")

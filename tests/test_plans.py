@@ -18,7 +18,7 @@ BOX = shapely.box(0, 0, 0.01, 0.01)
 
 
 def test_a_plan_survives_saving():
-    plan = plan_of(feature("lake", BOX, name="Étang", intensity=0.4), feature("park", BOX))
+    plan = plan_of(feature("lake", BOX, name=" Étang\x1b\n", intensity=0.4), feature("park", BOX))
     assert read_plan(io.BytesIO(plan.geojson())).shapes == plan.shapes
     assert [shape.name for shape in plan.shapes] == ["Étang", "Park 1"]
 

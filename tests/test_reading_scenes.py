@@ -90,6 +90,15 @@ def test_a_plain_picture_is_a_scene_and_keeps_its_black_water(tmp_path):
     assert (scene.lst_c, scene.day, scene.has_infrared) == (None, None, False)
 
 
+@pytest.mark.parametrize("fill", [0, 255])
+def test_an_unmarked_collar_is_outside_but_a_clipped_sea_is_not(tmp_path, fill):
+    picture = (TOWN[2::-1] * 1000).astype(np.uint8)
+    picture[:, -12:] = np.array([20, 8, 2] + [0] * 9)[:, None]
+    assert read_scene(write_tif(tmp_path / "a.tif", picture)).valid.all()
+    framed = np.pad(picture[:, :-12], ((0, 0), (0, 0), (0, 9)), constant_values=fill)
+    assert read_scene(write_tif(tmp_path / "b.tif", framed)).valid.sum(1).tolist() == [64] * 52
+
+
 def test_the_date_comes_from_the_tags(tmp_path):
     path = write_tif(
         tmp_path / "a.tif", TOWN, NAMES, tags={"ACQUISITION_TIME_UTC": "2021-05-25T11:14:12Z"}

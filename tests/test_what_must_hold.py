@@ -68,10 +68,7 @@ def city(request, sample):
 
 
 def changes(result):
-    return (
-        np.asarray(result.lst_after) - np.asarray(result.lst_before),
-        np.asarray(result.air_after) - np.asarray(result.air_before),
-    )
+    return result.lst_after - result.lst_before, result.air_after - result.air_before
 
 
 @on_all_tiles

@@ -52,7 +52,9 @@ def _data(given: Path | None) -> Path:
 
 @cli.command()
 def app(
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 8501,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="By default the first free from 8501.")
+    ] = None,
     host: Annotated[
         str, typer.Option(help="The app has no log-in: widen this with care.")
     ] = "localhost",
@@ -67,10 +69,11 @@ def app(
     }
     if host not in ("localhost", "127.0.0.1", "::1"):
         options["server.allowedHosts"] = "*"
-    flags = [f"--{name}={value}" for name, value in options.items()]
+    flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
     # glibc keeps a heap for each thread, and Streamlit starts a thread for each edit.
     environment = {"MALLOC_ARENA_MAX": "1"} | os.environ
-    os.execve(sys.executable, [sys.executable, "-m", "heatcore.ui.server", *flags], environment)
+    command = [sys.executable, "-P", "-m", "heatcore.ui.server", *flags]
+    os.execve(sys.executable, command, environment)
 
 
 @cli.command()

@@ -25,14 +25,21 @@ Source = str | Path | BinaryIO
 
 
 @dataclass(frozen=True, eq=False)
-class Raster:
-    """Values of shape (rows, cols) or (bands, rows, cols) on a grid; NaN is no data."""
+class Raster(np.lib.mixins.NDArrayOperatorsMixin):
+    """Values of shape (rows, cols) or (bands, rows, cols) on a grid; NaN is no data.
+
+    It can be used as an array: `after - before` gives one.
+    """
 
     values: Array
     grid: Grid
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.values, dtype=dtype, copy=copy)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
 
     def geotiff(self, names: list[str], unit: str = "", **tags: str) -> bytes:
         """A float file with NaN as nodata or, from uint8 values, an RGB picture with 0."""

@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array, Grid
@@ -17,6 +18,7 @@ MAX_CELL_M = 125.0
 MIN_SIDE_M = 480.0
 MAX_MODEL_CELLS = 2048 * 2048
 MIN_THERMAL_SHARE = 0.02
+MIN_COLLAR_SHARE = 0.005
 LST_LIMITS_C = (-60.0, 95.0)
 
 _ALIASES = {"nir08": "nir", "swir16": "swir1", "swir": "swir1", "lstc": "lst", "lwir11": "lst"}
@@ -37,8 +39,8 @@ def read_scene(source: Source) -> Scene:
     if not has_infrared and {"nir", "swir1"} & index.keys():
         notes.append("Only RGB is used: infrared needs both nir and swir1, as reflectance.")
     bands = raster.values[[index[band] for band in BAND_NAMES[: 5 if has_infrared else 3]]]
-    # A collar of zeros is how most tools mark the outside when no nodata value is set.
-    bands[:, ~np.isfinite(bands).all(0) | (bands <= 0).all(0)] = np.nan
+    outside = _collar(bands) if file.is_picture else (bands <= 0).all(0)
+    bands[:, outside | ~np.isfinite(bands).all(0)] = np.nan
     _check_optical(bands, raster.grid, name)
 
     lst_c = None
@@ -78,6 +80,25 @@ def _band_index(file: RasterFile, name: str) -> dict[str, int]:
         if labels.count(band) > 1:
             raise InputError(f"{name} has two bands named {band}; rename or remove one.")
     return {label: position for position, label in enumerate(labels)}
+
+
+def _collar(picture: Array) -> Array:
+    """The black or white margin that tools leave round a picture when no nodata value is set.
+
+    Clipped water and roofs have those colours too, but shade into their surroundings or are small.
+    """
+    collar = np.zeros(picture.shape[1:], bool)
+    for fill in (0, 255):
+        flat = (picture == fill).all(0)
+        if flat.mean() < MIN_COLLAR_SHARE:
+            continue
+        patches, _ = ndimage.label(flat)
+        at_edge = np.concatenate([patches[[0, -1]].ravel(), patches[:, [0, -1]].ravel()])
+        margin = flat & np.isin(patches, at_edge)
+        rim = picture[:, ndimage.binary_dilation(margin) & ~margin]
+        if margin.mean() >= MIN_COLLAR_SHARE and rim.size and np.nanmedian(abs(rim - fill)) > 25:
+            collar |= margin
+    return collar
 
 
 def _check_scale(grid: Grid, name: str) -> None:

@@ -1,6 +1,7 @@
 """Plans: what is drawn where, read from and written as GeoJSON."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from heatcore.scene.examples import KINDS
 
 FORMS = ("polygon", "rectangle", "circle")
 MAX_RADIUS_M = 100_000
+_SPACING = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")  # with control codes, which terminals obey
 _SPELLINGS = {"lakes": "lake", "parks": "park", "building": "buildings"}
 
 
@@ -63,7 +65,7 @@ def parse_plan(document: Any, source: str, *, skip_bad: bool = False) -> Plan:
     shapes, notes, counts = [], [], Counter[str]()
     for number, feature in enumerate(features_of(document, source), 1):
         given_name = feature.properties.get("name")
-        name = "" if given_name is None else " ".join(str(given_name).split())
+        name = "" if given_name is None else _SPACING.sub(" ", str(given_name)).strip()
         try:
             kind, intensity = _kind(feature), _intensity(feature)
             geometry, form = _outline(feature)

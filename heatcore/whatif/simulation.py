@@ -51,17 +51,17 @@ class Result:
         fine = enlarge(values, self.scene.model_factor, self.scene.grid.shape)
         return np.where(self.scene.valid, fine, np.nan).astype(np.float32)
 
+    def _lst_on_scene(self) -> Array:
+        values, observed_c = self._on_scene(self.surface.before_c), self.scene.lst_c
+        return values if observed_c is None else np.where(np.isnan(observed_c), values, observed_c)
+
     @cached_property
     def lst_before(self) -> Raster:
-        values, observed_c = self._on_scene(self.surface.before_c), self.scene.lst_c
-        if observed_c is not None:
-            values = np.where(np.isfinite(observed_c), observed_c, values)
-        return Raster(values, self.scene.grid)
+        return Raster(self._lst_on_scene(), self.scene.grid)
 
     @cached_property
     def lst_after(self) -> Raster:
-        values = self.lst_before.values + self._on_scene(self.surface.change_k)
-        return Raster(values, self.scene.grid)
+        return Raster(self._lst_on_scene() + self._on_scene(self.surface.change_k), self.scene.grid)
 
     @cached_property
     def air_before(self) -> Raster:

@@ -1,10 +1,11 @@
 """Times a what-if through Python, the command and the page, beside InVEST where it is installed.
 
-Run `make bench`. INVEST_PYTHON names the Python of an environment that has natcap.invest.
+Run `make bench`. INVEST_PYTHON is the command for a Python that has natcap.invest.
 """
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -86,7 +87,9 @@ def invest_s(scene: Scene, python: str, folder: Path) -> float:
     classes = np.select([cover.water, cover.green > 0.5], [3, 2], 1).astype(np.uint8)
     path.write_bytes(Raster(classes, scene.grid).geotiff(["class"]))
     script = Path(__file__).with_name("invest_peer.py")
-    return median(json.loads(subprocess.check_output([python, script, path]).splitlines()[-1]))
+    return median(
+        json.loads(subprocess.check_output([*shlex.split(python), script, path]).splitlines()[-1])
+    )
 
 
 def time_python(small: Scene, large: Scene, folder: Path) -> None:

@@ -9,7 +9,7 @@ from shapely.geometry import mapping
 from heatcore.whatif.plan import parse_plan
 
 # Places on the bundled tile, as (column, row).
-DOWNTOWN, WOODS = (352, 140), (215, 255)
+BUILT_UP, WOODS = (352, 140), (215, 255)
 
 ORIGIN = from_origin(500_000, 4_500_000, 30, 30)
 

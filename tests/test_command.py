@@ -14,7 +14,7 @@ from heatcore.export.figure import comparison_png
 from heatcore.io.files import write_files
 from heatcore.io.units import Unit
 from heatcore.scene.library import SAMPLE
-from tests.helpers import DOWNTOWN, feature, plan_of, square, write_plan
+from tests.helpers import BUILT_UP, feature, plan_of, square, write_plan
 
 
 def heatcore_command(*arguments):
@@ -24,7 +24,7 @@ def heatcore_command(*arguments):
 
 def test_whatif_writes_what_python_gives(sample, tmp_path):
     plan = write_plan(
-        tmp_path / "plan.geojson", feature("park", square(sample, DOWNTOWN), name=r"$\bad{$")
+        tmp_path / "plan.geojson", feature("park", square(sample, BUILT_UP), name=r"$\bad{$")
     )
     run = heatcore_command(
         "whatif", SAMPLE, plan, "--out", tmp_path / "out", "--seed", 3, "--air-c", 33
@@ -100,6 +100,7 @@ def test_change_colours_diverge_about_zero():
     scale = change_scale(np.array([-7.0, 1.0]), 2, Unit.FAHRENHEIT)
     assert (scale.low, scale.high) == (-15, 15)  # 7 K is 12.6 °F
     cold, none, warm = scale.rgba(np.array([-9, 0, 9]))[:, :3].astype(int)
+    assert (scale.rgba(np.array([-0.01, 0.01]))[:, :3] == none).all()
     assert cold.argmax() == 2
     assert warm.argmax() == 0
     assert (

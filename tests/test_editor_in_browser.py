@@ -16,7 +16,7 @@ from rasterio.io import MemoryFile
 import heatcore
 from tests.browser import CHROMIUM, PATIENCE_MS, Editor, chromium, running_app
 from tests.helpers import (
-    DOWNTOWN,
+    BUILT_UP,
     NAMES,
     WOODS,
     feature,
@@ -52,7 +52,7 @@ def editor(app):
 
 
 def draw_park(editor):
-    editor.draw("Park", "Rectangle", np.add(DOWNTOWN, -10), np.add(DOWNTOWN, 10))
+    editor.draw("Park", "Rectangle", np.add(BUILT_UP, -10), np.add(BUILT_UP, 10))
     editor.settle(cards=1)
 
 
@@ -91,7 +91,7 @@ def test_draw_three_shapes_read_the_temperatures_and_download(editor, sample):
 
 
 def test_move_reshape_delete_and_undo_keep_the_view(editor, sample):
-    editor.page.mouse.move(*editor.on_screen(DOWNTOWN))
+    editor.page.mouse.move(*editor.on_screen(BUILT_UP))
     width = editor.image.bounding_box()["width"]
     editor.page.mouse.wheel(0, -120)
     editor.page.wait_for_function(
@@ -101,7 +101,7 @@ def test_move_reshape_delete_and_undo_keep_the_view(editor, sample):
     view = editor.image.bounding_box()
     draw_park(editor)
     assert bounds(editor, sample) == pytest.approx((342, 130, 362, 150), abs=0.5)
-    editor.drag(DOWNTOWN, np.add(DOWNTOWN, (-20, 5)))
+    editor.drag(BUILT_UP, np.add(BUILT_UP, (-20, 5)))
     assert bounds(editor, sample) == pytest.approx((322, 135, 342, 155), abs=0.8)
     editor.drag((342, 155), (352, 165))
     assert bounds(editor, sample) == pytest.approx((322, 135, 352, 165), abs=0.8)
@@ -130,7 +130,7 @@ def test_a_polygon_gains_a_corner_and_is_repaired_when_it_crosses_itself(editor)
 def test_layers_legend_swipe_and_pointer_agree_with_the_arrays(editor, sample):
     draw_park(editor)
     result = heatcore.simulate(sample, heatcore.read_plan(editor.download("Plan")))
-    col, row = DOWNTOWN
+    col, row = BUILT_UP
     pixel = (
         f"canvas => [...canvas.getContext('2d').getImageData({col}, {row}, 1, 1).data].slice(0, 3)"
     )
@@ -150,7 +150,7 @@ def test_layers_legend_swipe_and_pointer_agree_with_the_arrays(editor, sample):
         )
 
     for _ in range(4):  # until a cell is many pixels wide
-        editor.page.mouse.move(*editor.on_screen(DOWNTOWN))
+        editor.page.mouse.move(*editor.on_screen(BUILT_UP))
         editor.page.mouse.wheel(0, -100)
         editor.page.wait_for_timeout(200)
     for offset in (0.2, 0.8):  # both sides of one cell give that cell

@@ -12,7 +12,7 @@ from heatcore import InputError, read_plan
 from heatcore.io.vector import area_m2
 from heatcore.whatif.placing import coverage, place
 from heatcore.whatif.plan import parse_plan
-from tests.helpers import DOWNTOWN, collection, feature, plan_of, square, write_plan
+from tests.helpers import BUILT_UP, collection, feature, plan_of, square, write_plan
 
 BOX = shapely.box(0, 0, 0.01, 0.01)
 
@@ -104,7 +104,7 @@ def test_coverage_adds_up_to_the_area_on_the_tile(x, y, radius):
 
 def test_a_later_shape_lies_on_top(sample):
     plan = plan_of(
-        feature("park", square(sample, DOWNTOWN)), feature("lake", square(sample, DOWNTOWN, 300))
+        feature("park", square(sample, BUILT_UP)), feature("lake", square(sample, BUILT_UP, 300))
     )
     areas_ha = [item.share.sum() * 28.5**2 / 1e4 for item in place(plan.shapes, sample.grid)]
     assert areas_ha == pytest.approx([27, 9], rel=0.02)

@@ -17,7 +17,7 @@ from heatcore.whatif.response import windows_around
 from heatcore.whatif.summary import basis, sentence
 from heatcore.whatif.tile import Tile, prepare
 from tests.helpers import (
-    DOWNTOWN,
+    BUILT_UP,
     NAMES,
     WOODS,
     feature,
@@ -68,7 +68,7 @@ def test_the_fit_is_repeatable_stored_and_redone_when_its_file_is_damaged(town, 
 
 
 def test_the_given_air_temperature_sets_the_level_and_not_the_change(sample):
-    plan = plan_of(feature("park", square(sample, DOWNTOWN)))
+    plan = plan_of(feature("park", square(sample, BUILT_UP)))
     usual, hot = simulate(sample, plan), simulate(sample, plan, air_c=38)
     assert np.mean(hot.air_before) == pytest.approx(38, abs=1e-3)
     assert hot.effects == usual.effects
@@ -79,8 +79,8 @@ def test_the_given_air_temperature_sets_the_level_and_not_the_change(sample):
 
 
 def test_a_shapes_figures_are_those_of_the_maps(sample):
-    result = draw(sample, "lake", DOWNTOWN, 20 * sample.grid.cell_m)
-    (effect,), (col, row) = result.effects, DOWNTOWN
+    result = draw(sample, "lake", BUILT_UP, 20 * sample.grid.cell_m)
+    (effect,), (col, row) = result.effects, BUILT_UP
     change_k = np.asarray(result.lst_after) - np.asarray(result.lst_before)
     assert effect.area_ha == pytest.approx(32.49, abs=0.02)  # (20 × 28.5 m)²
     inside_k = change_k[row - 10 : row + 10, col - 10 : col + 10].mean()
@@ -101,17 +101,17 @@ def test_cooling_and_warming_are_not_averaged_away(sample):
 
 def test_small_and_narrow_shapes_are_flagged(sample):
     strip = sample.grid.to_lonlat(shapely.box(330, 140, 370, 142))
-    assert "Under 1 ha" in draw(sample, "park", DOWNTOWN, 90).effects[0].flags[0]
+    assert "Under 1 ha" in draw(sample, "park", BUILT_UP, 90).effects[0].flags[0]
     assert (
         "Narrower than 100 m"
         in simulate(sample, plan_of(feature("park", strip))).effects[0].flags[0]
     )
-    assert not draw(sample, "park", DOWNTOWN, 110).effects[0].below_thermal_resolution
+    assert not draw(sample, "park", BUILT_UP, 110).effects[0].below_thermal_resolution
 
 
 def test_intensity_scales_the_effect(sample):
     none, half, full = (
-        draw(sample, "park", DOWNTOWN, intensity=i).effects[0].surface_inside.mean_k
+        draw(sample, "park", BUILT_UP, intensity=i).effects[0].surface_inside.mean_k
         for i in (0, 0.5, 1)
     )
     assert none == 0
@@ -120,7 +120,7 @@ def test_intensity_scales_the_effect(sample):
 
 def test_a_distant_shape_leaves_anothers_figures_alone(sample):
     park, far = (
-        feature("park", square(sample, DOWNTOWN)),
+        feature("park", square(sample, BUILT_UP)),
         feature("buildings", square(sample, WOODS)),
     )
     alone, both = (
@@ -131,7 +131,7 @@ def test_a_distant_shape_leaves_anothers_figures_alone(sample):
 
 
 def test_a_plan_off_the_tile_is_an_error_but_one_stray_shape_is_not(sample):
-    here = square(sample, DOWNTOWN)
+    here = square(sample, BUILT_UP)
     stray = feature("lake", shapely.box(100, 10, 100.01, 10.01))
     with pytest.raises(InputError, match=r"plan\.geojson lies outside the tile raleigh"):
         simulate(sample, plan_of(stray))
@@ -139,7 +139,7 @@ def test_a_plan_off_the_tile_is_an_error_but_one_stray_shape_is_not(sample):
         simulate(sample, plan_of(feature("lake", shapely.transform(here, lambda xy: xy[:, ::-1]))))
     lost, kept = simulate(sample, plan_of(stray, feature("park", here))).effects
     assert lost.flags == ("Lies outside the tile: no result.",)
-    assert kept == draw(sample, "park", DOWNTOWN).effects[0]
+    assert kept == draw(sample, "park", BUILT_UP).effects[0]
 
 
 def test_a_shape_over_the_edge_counts_its_part_on_the_tile(sample):
@@ -157,8 +157,8 @@ def test_an_undated_rgb_picture_works_at_any_fineness(sample, tmp_path, finer):
         write_tif(tmp_path / "rgb.tif", picture, crs=sample.grid.crs, transform=transform)
     )
     for kind, site, sign in (
-        ("park", DOWNTOWN, -1),
-        ("lake", DOWNTOWN, -1),
+        ("park", BUILT_UP, -1),
+        ("lake", BUILT_UP, -1),
         ("buildings", WOODS, 1),
     ):
         result = simulate(scene, plan_of(feature(kind, square(sample, site))))

@@ -20,7 +20,7 @@ KIND_COLOURS = {"lake": "#38bdf8", "park": "#4ade80", "buildings": "#fbbf24"}
 PALETTES: dict[str, Colormap] = {
     "surface": colormaps["inferno"],
     "air": colormaps["plasma"],
-    "change": cm.vik,
+    "change": cm.vik.resampled(255),  # an odd count, or a hair below zero would differ from zero
 }
 
 

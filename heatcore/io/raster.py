@@ -37,6 +37,12 @@ class Raster(np.lib.mixins.NDArrayOperatorsMixin):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.values, dtype=dtype, copy=copy)
 
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
+        arrays = (each.values if isinstance(each, Raster) else each for each in inputs)
+        if options.get("out", [None])[0] is self:  # `raster -= 1` gives a new array
+            del options["out"]
+        return getattr(ufunc, method)(*arrays, **options)
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self.values.shape

@@ -23,10 +23,11 @@ IDLE = '[data-test-script-state="notRunning"]'
 
 
 @contextmanager
-def running_app(**environment):
+def running_app(port=0, **environment):
     """Yields the address and the process of `heatcore app`."""
     with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        probe.bind(("127.0.0.1", port))
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "heatcore", "app", "--port", str(port), "--no-browser"]
     process = subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.DEVNULL)

@@ -269,3 +269,19 @@ def test_the_app_listens_on_loopback_only(app):
         {"::1"},
         {"127.0.0.1", "::1"},
     )
+
+
+def test_an_open_tab_carries_on_after_the_server_restarts(app):
+    with running_app(HEATCORE_DATA="") as (url, _):
+        editor = Editor(app[0], url)
+        editor.settle()
+        draw_park(editor)
+        size = editor.frame.bounding_box()
+    editor.page.locator('[data-test-connection-state="CONNECTED"]').wait_for(state="detached")
+    with running_app(int(url.rsplit(":", 1)[1]), HEATCORE_DATA=""):
+        editor.page.locator('[data-test-connection-state="CONNECTED"]').wait_for()
+        editor.settle(cards=1)
+        editor.draw("Lake", "Circle", (352, 175), (362, 175))
+        editor.settle(cards=2)
+        assert editor.frame.bounding_box() == size
+    editor.page.close()

@@ -17,7 +17,6 @@ from statistics import median
 
 import numpy as np
 import psutil
-import shapely
 
 import heatcore
 from heatcore.io.grid import Grid
@@ -28,6 +27,7 @@ from heatcore.scene.library import SAMPLE
 from heatcore.scene.scene import BAND_NAMES, Scene
 from heatcore.whatif.plan import Plan, Shape
 from tests.browser import CHROMIUM, Editor, chromium, running_app
+from tests.helpers import square
 
 # Reports when the canvas has been redrawn for the newest edit and the browser has shown a frame.
 STOPWATCH = """frame => { window.lap = new Promise(done => {
@@ -68,10 +68,7 @@ def write_tile(source: Scene, side: int, path: Path) -> Scene:
 
 def lakes(scene: Scene, count: int, seed: int, side_m: float = 600) -> Plan:
     centres = np.random.default_rng(seed).uniform(0.15, 0.85, (count, 2)) * scene.grid.shape
-    squares = shapely.buffer(
-        shapely.points(centres), side_m / 2 / scene.grid.cell_m, cap_style="square"
-    )
-    return Plan(tuple(Shape("lake", scene.grid.to_lonlat(square), "Lake") for square in squares))
+    return Plan(tuple(Shape("lake", square(scene, centre, side_m), "Lake") for centre in centres))
 
 
 def warm_s(scene: Scene, count: int, runs: int, side_m: float = 600) -> float:

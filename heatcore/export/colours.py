@@ -37,10 +37,6 @@ class Scale:
         return np.asarray(PALETTES[self.palette](share, bytes=True))
 
 
-def shown(values_c: Array, unit: Unit) -> Array:
-    return np.asarray(values_c * unit.per_kelvin + unit.at_freezing)
-
-
 def temperature_scale(palette: str, field: "Field", valid: Array, unit: Unit) -> Scale:
     """One scale for before and after; it widens only if the plan goes past today's range."""
     low_c, high_c = np.percentile(field.before_c[valid], [0.5, 99.5])

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from heatcore.export.colours import PALETTES, scales, shown
+from heatcore.export.colours import PALETTES, scales
 from heatcore.io.grid import Array
 from heatcore.io.units import Unit
 from heatcore.scene.library import label_of
@@ -38,7 +38,7 @@ def comparison_png(result: Result, unit: Unit = Unit.CELSIUS) -> bytes:
     for column, (name, field) in enumerate((("surface", result.surface), ("air", result.air)), 1):
         axes[0, column].set_title(f"{name.capitalize()} temperature ({unit})", fontsize=13)
         axes[2, column].set_title(f"Change in {name} ({unit})", fontsize=13)
-        layers = (shown(field.before_c, unit), shown(field.after_c, unit))
+        layers = (unit.from_celsius(field.before_c), unit.from_celsius(field.after_c))
         for row, values in enumerate((*layers, field.change_k * unit.per_kelvin)):
             scale = colour[name if row < 2 else f"{name}_change"]
             style = {"cmap": PALETTES[scale.palette], "vmin": scale.low, "vmax": scale.high}

@@ -8,7 +8,7 @@ from leafmap import foliumap
 from rasterio.crs import CRS
 
 from heatcore.export import leaflet
-from heatcore.export.colours import KIND_COLOURS, PALETTES, Scale, scales, shown
+from heatcore.export.colours import KIND_COLOURS, PALETTES, Scale, scales
 from heatcore.io.grid import Array, Grid
 from heatcore.io.raster import Raster, warp
 from heatcore.io.units import Unit
@@ -64,8 +64,8 @@ def web_map(result: Result, unit: Unit = Unit.CELSIUS) -> bytes:
     colour, legends = scales(result.surface, result.air, ground.valid, unit), []
     for name, field in (("surface", result.surface), ("air", result.air)):
         level, change, title = colour[name], colour[f"{name}_change"], name.capitalize()
-        layers[f"{title} before"] = level.rgba(shown(field.before_c, unit))
-        layers[f"{title} after"] = level.rgba(shown(field.after_c, unit))
+        layers[f"{title} before"] = level.rgba(unit.from_celsius(field.before_c))
+        layers[f"{title} after"] = level.rgba(unit.from_celsius(field.after_c))
         layers[f"{title} change"] = change.rgba(field.change_k * unit.per_kelvin)
         legends += [_legend(title, level, unit), _legend(f"{title} change", change, unit)]
     for name, rgba in layers.items():

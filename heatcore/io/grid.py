@@ -52,6 +52,13 @@ class Grid:
         return float(lon), float(lat)
 
     @cached_property
+    def surroundings_lonlat(self) -> BaseGeometry:
+        """A box round the grid, with a margin of half its longer side."""
+        return self.to_lonlat(
+            shapely.box(0, 0, *self.shape[::-1]).buffer(max(self.shape) / 2)
+        ).envelope
+
+    @cached_property
     def sides_m(self) -> tuple[float, float]:
         """Width and height of the middle cell on the ground, whatever the CRS's unit or scale."""
         here, right, below = self.lonlat(np.array(self.shape[::-1]) / 2 + [[0, 0], [1, 0], [0, 1]])

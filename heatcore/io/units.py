@@ -1,6 +1,11 @@
 """Showing temperatures. Files always hold °C and K; only what people read is converted."""
 
 from enum import StrEnum
+from typing import TypeVar
+
+from heatcore.io.grid import Array
+
+Values = TypeVar("Values", float, Array)
 
 AIR_LIMITS_C = (-10.0, 55.0)
 
@@ -17,10 +22,10 @@ class Unit(StrEnum):
     def at_freezing(self) -> float:
         return 32.0 if self is Unit.FAHRENHEIT else 0.0
 
-    def from_celsius(self, value_c: float) -> float:
+    def from_celsius(self, value_c: Values) -> Values:
         return value_c * self.per_kelvin + self.at_freezing
 
-    def to_celsius(self, value: float) -> float:
+    def to_celsius(self, value: Values) -> Values:
         return (value - self.at_freezing) / self.per_kelvin
 
     def temperature(self, value_c: float) -> str:

@@ -15,8 +15,8 @@ from torch import Tensor
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
 from heatcore.scene.cover import Cover
-from heatcore.scene.filters import blur, fill_nearest
-from heatcore.scene.optics import Levels, Stretch
+from heatcore.scene.filters import blur
+from heatcore.scene.optics import Stretch, normalised_bands
 from heatcore.scene.reader import read_scene
 from heatcore.scene.scene import Scene
 
@@ -52,7 +52,7 @@ def read_scenes(data: Path, split: Split) -> list[Scene]:
             f"{data / 'scenes'} holds no {split} scene with an lst band; "
             "docs/models.md says what the data folder needs."
         )
-    return [scene.coarsened(scene.model_factor) for scene in scenes]
+    return [scene.at_model_scale for scene in scenes]
 
 
 def as_picture(scene: Scene) -> Scene:
@@ -84,8 +84,7 @@ def readings(view: Scene, cover: Cover) -> Iterator[tuple[Array, Array, float]]:
     urban = cover.land & (greenness <= np.nanpercentile(greenness[cover.land], 25))
     for form, weight in ((view, 0.75), (as_picture(view.rgb_only()), 0.25)):
         for within, share in ((view.valid, 0.65), (urban, 0.35)):
-            normalised = fill_nearest(Levels.of(form, within).normalise(form.bands))
-            yield normalised, within, weight * share
+            yield normalised_bands(form, within), within, weight * share
 
 
 def jitter_colour(rgb: Tensor, random: torch.Generator) -> Tensor:

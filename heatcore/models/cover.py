@@ -10,8 +10,7 @@ from torch import Tensor
 from heatcore.models.backbone import PackedUNet, device_of, run_in_chunks
 from heatcore.models.store import StoredModel
 from heatcore.scene.cover import Cover, infrared_cover, water_bodies
-from heatcore.scene.filters import fill_nearest
-from heatcore.scene.optics import Levels
+from heatcore.scene.optics import normalised_bands
 from heatcore.scene.scene import Scene
 
 SURE_OF_WATER = 0.75
@@ -36,7 +35,7 @@ class CoverModel(StoredModel):
         return self.network(colour_features(rgb), 0, no_embedding)
 
     def predict(self, scene: Scene) -> Cover:
-        rgb = fill_nearest(Levels.of(scene).normalise(scene.bands)[:3])
+        rgb = normalised_bands(scene)[:3]
         wet, green = run_in_chunks(lambda x: self(x).sigmoid(), rgb[None], device_of(self))[0]
         water = water_bodies((wet > 0.5) & scene.valid, scene.grid.cell_m)
         # Dark forest gets a middling answer where water gets a firm one, so judge whole bodies.

@@ -19,8 +19,8 @@ from heatcore.models.surface import SurfaceModel, noise_field, surface_condition
 from heatcore.models.train_air import SimulatedAir, fine_tuned_air, observed_inputs
 from heatcore.models.training import Progress
 from heatcore.scene.cover import infrared_cover
-from heatcore.scene.filters import blur, fill_nearest
-from heatcore.scene.optics import Levels
+from heatcore.scene.filters import blur
+from heatcore.scene.optics import normalised_bands
 from heatcore.scene.scene import Scene
 
 
@@ -39,13 +39,9 @@ def rmse(error: Array) -> float:
     return float(np.sqrt(np.nanmean(np.square(error))))
 
 
-def _normalised(scene: Scene) -> Array:
-    return fill_nearest(Levels.of(scene).normalise(scene.bands))
-
-
 def _boosting_features(scene: Scene) -> Array:
     """The bands and their differences, as they are and blurred at four scales: (rows, cols, n)."""
-    bands = _normalised(scene)
+    bands = normalised_bands(scene)
     layers = np.concatenate([bands, bands - np.roll(bands, 1, 0)])
     blurred = [blur(layers, sigma_m / scene.grid.cell_m) for sigma_m in (45, 90, 240, 600)]
     return np.moveaxis(np.concatenate([layers, *blurred]), 0, -1)
@@ -70,7 +66,7 @@ def _boosting_across(scenes: Sequence[Scene]) -> LGBMRegressor:
 def _surface_errors(model: SurfaceModel, across: LGBMRegressor, scene: Scene) -> list[float]:
     assert scene.lst_c is not None
     lst_c, cover, features = scene.lst_c, cover_of(scene), _boosting_features(scene)
-    conditions = surface_conditions(_normalised(scene), scene.grid.cell_m)
+    conditions = surface_conditions(normalised_bands(scene), scene.grid.cell_m)
     noise, known = noise_field(lst_c.shape, 0), np.isfinite(lst_c)
     median_c, spread_k = thermal_levels(lst_c, cover)
     unseen: list[Any] = [

@@ -67,8 +67,8 @@ def training_stack(conditions: Array, lst_c: Array, cover: Cover) -> tuple[Array
     target = fill_nearest((lst_c - median_c) / spread_k)
     # Planners draw lakes and woods, which are rare in cities; the open sea is common and dull.
     chance = known / known.sum()
-    shore = cover.water & (blur(cover.land.astype(np.float32), 5) > 0.05)
-    for rare in (shore & known, inland_water(cover) & known, (blur(cover.green, 2) > 0.75) & known):
+    for rare in (cover.shore, inland_water(cover), blur(cover.green, 2) > 0.75):
+        rare = rare & known
         chance += 0.17 * rare / max(rare.sum(), 200)
     return np.concatenate([conditions, [target, known]], dtype=np.float32), chance / chance.sum()
 

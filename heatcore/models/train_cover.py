@@ -14,7 +14,7 @@ from heatcore.models.cover import CoverModel
 from heatcore.models.training import Crops, Progress, fit, masked_mean
 from heatcore.scene.cover import infrared_cover
 from heatcore.scene.examples import KINDS, typical_patches
-from heatcore.scene.filters import blur, fill_nearest
+from heatcore.scene.filters import fill_nearest
 from heatcore.scene.optics import Levels
 from heatcore.scene.scene import Scene
 
@@ -27,7 +27,7 @@ def train_cover(
     stacks, chances = [], []
     for _, view, weight in views([scene for scene in scenes if scene.has_infrared]):
         cover = infrared_cover(view)
-        shore = cover.water & (blur(cover.land.astype(np.float32), 5) > 0.05)
+        shore = cover.shore
         chance = view.valid / view.valid.sum() + 0.4 * shore / max(shore.sum(), 500)
         labels = fill_nearest(np.stack([cover.water, cover.green]))
         for normalised, _, share in readings(view, cover):

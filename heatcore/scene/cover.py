@@ -28,6 +28,11 @@ class Cover:
     def land(self) -> Array:
         return np.asarray(np.isfinite(self.green) & ~self.water)
 
+    @property
+    def shore(self) -> Array:
+        """Water within about eight cells of land."""
+        return np.asarray(self.water & (blur(self.land.astype(np.float32), 5) > 0.05))
+
     def green_lst_c(self, lst_c: Array) -> float:
         """Surface temperature of the greenest land, which by day stays near that of the air."""
         known = np.isfinite(lst_c) & np.isfinite(self.green)

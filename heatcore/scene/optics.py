@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heatcore.io.grid import Array
-from heatcore.scene.filters import blur
+from heatcore.scene.filters import blur, fill_nearest
 from heatcore.scene.scene import Scene
 
 DISPLAY_GAMMA = 1 / 1.3
@@ -39,6 +39,11 @@ class Levels:
 
     def restore(self, normalised: Array) -> Array:
         return np.asarray(np.maximum(normalised * self.spread + self.centre, 0.01 * self.spread))
+
+
+def normalised_bands(scene: Scene, within: Array | bool = True) -> Array:
+    """A scene's bands on its own levels, with missing cells filled for a network to read."""
+    return fill_nearest(Levels.of(scene, within).normalise(scene.bands))
 
 
 def normalised_difference(first: Array, second: Array) -> Array:

@@ -140,7 +140,7 @@ def _check_optical(bands: Array, grid: Grid, name: str) -> None:
 def _celsius(lst: Array, unit: str, name: str) -> Array:
     """No surface is hotter in °C than any is cold in kelvin, so kelvin needs no label."""
     if re.fullmatch(r"(°|deg(rees?)?)?[ _]?f(ahrenheit)?", unit.strip().lower()):
-        lst = (lst - Unit.FAHRENHEIT.at_freezing) / Unit.FAHRENHEIT.per_kelvin
+        lst = Unit.FAHRENHEIT.to_celsius(lst)
     given = lst[np.isfinite(lst) & (lst != 0) & (lst > -100)]
     if not given.size:
         return np.full_like(lst, np.nan)

@@ -58,6 +58,10 @@ class Scene:
     def model_factor(self) -> int:
         return model_factor(self.grid)
 
+    @cached_property
+    def at_model_scale(self) -> "Scene":
+        return self.coarsened(self.model_factor)
+
     def coarsened(self, factor: int) -> "Scene":
         if factor == 1:
             return self

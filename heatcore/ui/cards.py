@@ -1,16 +1,14 @@
 """One shape's figures as a card, and the chart of how far the effects reach."""
 
 from html import escape
-from typing import TYPE_CHECKING
+
+from plotly.graph_objects import Figure
 
 from heatcore.export.colours import KIND_COLOURS
 from heatcore.io.units import Unit
 from heatcore.whatif.effects import AROUND_M, Change, ShapeEffect, air_by_distance
 from heatcore.whatif.simulation import Result
 from heatcore.whatif.summary import change_words, hectares
-
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
 
 MOST_CURVES = 6
 
@@ -39,9 +37,7 @@ def card(effect: ShapeEffect, unit: Unit) -> str:
     )
 
 
-def reach_chart(result: Result, unit: Unit) -> "Figure":
-    from plotly.graph_objects import Figure
-
+def reach_chart(result: Result, unit: Unit) -> Figure:
     figure = Figure()
     for index, item in enumerate(result.placed[:MOST_CURVES]):
         distances_m, change_k = air_by_distance(result.tile, item, result.air.change_k)

@@ -142,7 +142,7 @@ class MapView:
     def _image(self) -> dict[str, Any]:
         scene = self.scene
         step = -(-max(scene.grid.shape) // MOST_IMAGE_PIXELS_A_SIDE)
-        view, stretch = scene.coarsened(step), Stretch.of(scene.coarsened(scene.model_factor))
+        view, stretch = scene.coarsened(step), Stretch.of(scene.at_model_scale)
         return {
             "pixels": _block(_rgba(stretch.picture(view.bands), view.valid), step),
             "size": scene.grid.shape[::-1],

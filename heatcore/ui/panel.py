@@ -28,7 +28,7 @@ def notice(message: str) -> None:
 
 
 def results(result: "Result", unit: Unit) -> None:
-    from heatcore.ui.cards import card
+    from heatcore.ui.cards import card, reach_chart
     from heatcore.whatif.summary import basis, sentence
 
     effects = result.effects
@@ -48,8 +48,6 @@ def results(result: "Result", unit: Unit) -> None:
     if effects:
         reach = st.expander("How far does it reach?", key="reach", on_change="rerun")
         if reach.open:
-            from heatcore.ui.cards import reach_chart
-
             reach.plotly_chart(reach_chart(result, unit), config={"displayModeBar": False})
     lines = "".join(f"<p>{escape(line)}</p>" for line in basis(result, unit))
     st.html(f'<div class="hc-small hc-basis"><h3>What stands behind this map</h3>{lines}</div>')

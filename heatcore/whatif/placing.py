@@ -49,8 +49,7 @@ def coverage(geometry: BaseGeometry, shape: tuple[int, int]) -> tuple[Window, Ar
 
 def near_tile(grid: Grid, geometry: BaseGeometry) -> BaseGeometry:
     """Cut in degrees, because a projection gives nonsense for ground far outside its zone."""
-    tile = shapely.box(0, 0, *grid.shape[::-1])
-    nearby = grid.to_lonlat(tile.buffer(max(grid.shape) / 2)).envelope
+    nearby = grid.surroundings_lonlat
     return geometry if nearby.contains(geometry) else polygons_of(geometry.intersection(nearby))
 
 

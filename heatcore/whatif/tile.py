@@ -51,7 +51,7 @@ class Tile:
     ) -> None:
         """A `trial` model is used in place of the installed one, and its fit is not stored."""
         progress(0.0, "Finding water, woods and buildings")
-        self.ground = ground = scene.coarsened(scene.model_factor)
+        self.ground = ground = scene.at_model_scale
         self.levels, self.cover = Levels.of(ground), cover_of(ground)
         self.stretch = Stretch.of(ground)
         self.painter = Painter(ground, self.levels, self.cover)

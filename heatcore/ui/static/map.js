@@ -25,7 +25,7 @@ class Editor {
     const crs = L.extend({}, L.CRS.Simple, { transformation: new L.Transformation(1, 0, 1, 0) });
     this.map = L.map(this.find(".map"), { crs, zoomSnap: 0, zoomDelta: 0.5, wheelPxPerZoomLevel: 90, zoomControl: false, doubleClickZoom: false, boxZoom: false, zoomAnimation: false });
     this.map.setView([0, 0], 0).attributionControl.setPrefix(false);
-    this.scaleBar = L.control.scale({ position: "bottomright", imperial: false }).addTo(this.map);
+    L.control.scale({ position: "bottomright", imperial: false }).addTo(this.map);
     L.control.zoom({ position: "bottomright" }).addTo(this.map);
     this.layers = new Layers(this.map);
     this.drawing = new Drawing(this.map, { onEdit: () => this.report(), onView: () => this.refresh() });

@@ -285,3 +285,16 @@ def test_an_open_tab_carries_on_after_the_server_restarts(app):
         editor.settle(cards=2)
         assert editor.frame.bounding_box() == size
     editor.page.close()
+
+
+def test_an_imported_shape_does_not_come_back_when_the_map_is_rebuilt(editor, sample, tmp_path):
+    plan = write_plan(tmp_path / "plan.geojson", feature("lake", square(sample, BUILT_UP)))
+    editor.upload("Add shapes", plan)
+    editor.settle(cards=1)
+    editor.press("Clear")
+    editor.settle(cards=0)
+    editor.choose_tile("Broken")
+    expect(editor.frame).to_have_count(0)
+    editor.choose_tile("Raleigh")
+    editor.settle()
+    expect(editor.frame.locator(".shape")).to_have_count(0)

@@ -95,10 +95,13 @@ class Editor {
         this.before = data.before;
         this.layers.setBefore(data.before);
       }
-      if (data.imported && data.imported.id !== holds.imported) {
-        holds.imported = data.imported.id;
+      // Noted with the drawing, which outlives this component, so that a file is added only once.
+      const { history } = this.drawing;
+      if (data.imported && data.imported.id !== history.imported) {
+        history.imported = data.imported.id;
         this.include(data.imported.shapes);
       }
+      holds.imported = history.imported ?? null;
       this.layers.setAfter(data.level === holds.level ? data.after : null);
       this.show(this.layer);
     }

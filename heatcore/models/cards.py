@@ -88,7 +88,8 @@ def model_card(
 
 - Trained on: {", ".join(scenes)}.
 - Validation places, for settings and ranges: {", ".join(VALIDATION_PLACES)}.
-- Test places, only scored: {", ".join(TEST_PLACES)}.
+- Test places, kept out of training and of the choice of network: {", ".join(TEST_PLACES)}.
+  Drawn shapes on Lisbon and Raleigh were looked at while painting and the fit were being set.
 
 ## Scores
 

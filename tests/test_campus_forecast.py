@@ -20,7 +20,7 @@ from heatcore.campus.score_forecast import Examiner
 from heatcore.cli import campus_recipes
 from heatcore.cli.campus import cli
 from heatcore.io.errors import InputError
-from heatcore.models.training import quiet
+from heatcore.io.progress import quiet
 
 AT, HOURS_6 = pd.Timestamp("2024-07-05 13:00Z"), pd.Timedelta("6h")
 

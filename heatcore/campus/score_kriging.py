@@ -11,8 +11,8 @@ from heatcore.campus.record import AIR, DAY, RH
 from heatcore.campus.threads import one_thread
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
 from heatcore.models.tables import Table, rmse
-from heatcore.models.training import Progress, quiet
 
 READINGS = 4000
 METHODS = (

@@ -20,8 +20,8 @@ from heatcore.campus.train_forecast import train_forecaster
 from heatcore.cli.common import resumable
 from heatcore.io.errors import InputError
 from heatcore.io.files import write_files
+from heatcore.io.progress import Progress
 from heatcore.models.tables import Table
-from heatcore.models.training import Progress
 
 STEPS, OWN_STEPS = 6000, 500  # for each network of the ensemble
 TEST_STATION, TEST_YEAR = "10635579", 2019

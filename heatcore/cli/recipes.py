@@ -9,6 +9,7 @@ from typing import Any
 from heatcore.cli.common import resumable
 from heatcore.io.air import read_readings
 from heatcore.io.files import write_files
+from heatcore.io.progress import Progress
 from heatcore.models.air import AirModel
 from heatcore.models.cards import card_files
 from heatcore.models.corpus import AIR_POINTS, AIR_SCENE, FOLDS, read_scenes
@@ -29,7 +30,7 @@ from heatcore.models.train_air import SimulatedAir, pretrain_air
 from heatcore.models.train_cover import train_cover
 from heatcore.models.train_inpaint import train_inpaint
 from heatcore.models.train_surface import train_diffusion, train_unet
-from heatcore.models.training import Progress, Run, fast_gpu
+from heatcore.models.training import Run, fast_gpu
 from heatcore.models.tune_air import fine_tuned_air
 from heatcore.models.unet import UNetModel
 from heatcore.scene.reader import read_scene

@@ -13,7 +13,7 @@ from heatcore.cli.common import progress_bar
 from heatcore.io.errors import InputError
 
 if TYPE_CHECKING:
-    from heatcore.models.training import Progress
+    from heatcore.io.progress import Progress
     from heatcore.whatif.appraisal import Appraisal
     from heatcore.whatif.plan import Plan
     from heatcore.whatif.population import Population

@@ -9,7 +9,8 @@ from pathlib import Path
 from heatcore.cli.common import resumable
 from heatcore.io.errors import InputError
 from heatcore.io.files import write_files
-from heatcore.models.training import Progress, Run
+from heatcore.io.progress import Progress
+from heatcore.models.training import Run
 from heatcore.subgrid.card import model_card, score_tables
 from heatcore.subgrid.city import has_learnt
 from heatcore.subgrid.model import SubgridModel

@@ -16,11 +16,11 @@ from heatcore.scene.optics import Stretch, indices
 from heatcore.scene.scene import Scene
 
 if TYPE_CHECKING:
+    from heatcore.io.progress import Progress
     from heatcore.models.air import AirModel
     from heatcore.models.filling import Filled
     from heatcore.models.hints import Hints
     from heatcore.models.maps import HeatMap
-    from heatcore.models.training import Progress
 
 IMAGE, OBSERVED, GENERATED = "Image", "Surface, observed", "Surface, generated"
 AIR, AIR_COARSE, AIR_STATIONS = "Air", "Air, from a coarse map", "Air, from stations"

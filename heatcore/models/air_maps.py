@@ -7,6 +7,7 @@ import numpy as np
 
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
 from heatcore.io.units import TimeOfDay, check_air_c
 from heatcore.models.air import AirModel, air_conditions, hint_layers, scene_metadata
 from heatcore.models.analogues import Analogues, Districts
@@ -16,7 +17,6 @@ from heatcore.models.maps import HeatMap, scale_note
 from heatcore.models.mixing import carried_parts
 from heatcore.models.surface import SurfaceModel
 from heatcore.models.surface_fit import SurfaceFit
-from heatcore.models.training import Progress, quiet
 from heatcore.scene.cover import Cover
 from heatcore.scene.filters import fill_nearest
 from heatcore.scene.optics import Levels

@@ -7,12 +7,12 @@ from scipy import ndimage
 
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
 from heatcore.io.raster import Raster, Source, read_raster, source_name
 from heatcore.models.inpaint import InpaintModel, inpainting_conditions, standardised
 from heatcore.models.maps import on_scene, scale_note
 from heatcore.models.surface import SurfaceModel
 from heatcore.models.surface_maps import generated_c, refined_c
-from heatcore.models.training import Progress, quiet
 from heatcore.scene.kriging import smooth_fill
 from heatcore.scene.scene import BAND_NAMES, Scene
 

@@ -16,13 +16,13 @@ from heatcore.io.archives import ARCHIVES, gathered
 from heatcore.io.errors import InputError
 from heatcore.io.files import write_files
 from heatcore.io.grid import Array, Grid
+from heatcore.io.progress import Progress, quiet
 from heatcore.io.raster import Raster
 from heatcore.io.table import csv_bytes, read_table
 from heatcore.io.units import TimeOfDay
 from heatcore.io.urbclim import UrbClim, open_urbclim
 from heatcore.models.filling import fill_scene
 from heatcore.models.survey import Survey
-from heatcore.models.training import Progress, quiet
 from heatcore.scene.landsat import read_landsat
 from heatcore.scene.optics import indices
 from heatcore.scene.places import Area

@@ -12,12 +12,13 @@ from torch.nn import functional
 
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
 from heatcore.models.backbone import PackedUNet, smooth
 from heatcore.models.diffusion import Diffusion
 from heatcore.models.levels import thermal_levels
 from heatcore.models.running import device_of, run_in_chunks
 from heatcore.models.store import StoredModel
-from heatcore.models.training import Crops, Progress, fit, masked_mean, quiet
+from heatcore.models.training import Crops, fit, masked_mean
 from heatcore.models.unet import colour_features
 from heatcore.scene.cover import Cover
 from heatcore.scene.examples import inland_water

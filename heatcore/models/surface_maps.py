@@ -7,11 +7,11 @@ import numpy as np
 
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
 from heatcore.io.units import check_air_c
 from heatcore.models.levels import SUMMER_AIR_C, restraint, thermal_levels
 from heatcore.models.maps import HeatMap, scale_note
 from heatcore.models.tables import rmse
-from heatcore.models.training import Progress, quiet
 from heatcore.models.unet import UNetModel
 from heatcore.scene.filters import blur
 from heatcore.scene.kriging import krige_gaps

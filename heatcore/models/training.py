@@ -13,15 +13,10 @@ import torch
 from torch import Tensor, nn
 
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
 from heatcore.models.checkpoint import Checkpoint
 
 CHECKPOINT_EVERY_S = 20.0
-
-Progress = Callable[[float, str], None]
-
-
-def quiet(share_done: float, doing: str) -> None:
-    """The progress callback for callers that show none."""
 
 
 def fast_gpu() -> AbstractContextManager[None]:

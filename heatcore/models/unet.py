@@ -11,9 +11,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
 from heatcore.models.running import device_of, run_in_chunks
 from heatcore.models.store import StoredModel
-from heatcore.models.training import Crops, Progress, fit, masked_mean, quiet
+from heatcore.models.training import Crops, fit, masked_mean
 from heatcore.scene.filters import fill_nearest
 
 PAPER_WIDTHS = (64, 128, 256, 512, 1024)

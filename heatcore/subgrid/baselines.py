@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 from heatcore.io.grid import Array
-from heatcore.models.training import Progress
+from heatcore.io.progress import Progress
 from heatcore.subgrid.context import NEAR_M, STEP, WIDE_M, Context
 from heatcore.subgrid.layers import cut
 from heatcore.subgrid.paper import paper_cnn

@@ -5,8 +5,9 @@ import torch
 from torch import Tensor, nn
 
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress
 from heatcore.models.running import default_device
-from heatcore.models.training import Progress, fit, masked_mean
+from heatcore.models.training import fit, masked_mean
 
 EPOCHS, BATCH, RATE = 100, 32, 2e-3
 CHANNELS, DENSE, HEAD_SIDE = (4, 8), 128, 16

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
 from heatcore.io.units import Unit
 from heatcore.models.tables import Table, rmse
-from heatcore.models.training import Progress, Run, quiet
+from heatcore.models.training import Run
 from heatcore.subgrid.layers import Role, cut, roles
 from heatcore.subgrid.model import SubgridModel
 from heatcore.subgrid.study import Study

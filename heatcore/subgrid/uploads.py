@@ -11,8 +11,9 @@ from heatcore.io.errors import InputError
 from heatcore.io.files import write_files
 from heatcore.io.grid import EARTH
 from heatcore.io.heatwatch import read_heat_watch
+from heatcore.io.progress import Progress
 from heatcore.io.units import TimeOfDay
-from heatcore.models.training import Progress, Run
+from heatcore.models.training import Run
 from heatcore.scene.places import Area, find_places
 from heatcore.subgrid.city import City
 from heatcore.subgrid.osm import SIDE_KM, WIDEST_KM, fetch_layers

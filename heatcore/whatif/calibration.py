@@ -12,10 +12,10 @@ from dataclasses import replace
 import numpy as np
 
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress
 from heatcore.models.corpus import FOLDS, as_picture, block_folds
 from heatcore.models.surface import SurfaceModel, noise_field
 from heatcore.models.tables import Table, coverage_aim
-from heatcore.models.training import Progress
 from heatcore.scene.cover import infrared_cover
 from heatcore.scene.examples import KINDS, inland_water, share_already
 from heatcore.scene.filters import block_mean

@@ -10,9 +10,9 @@ from scipy import ndimage
 from shapely.geometry import shape
 
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress
 from heatcore.models.surface import SurfaceModel
 from heatcore.models.tables import Table, met
-from heatcore.models.training import Progress
 from heatcore.scene.cover import infrared_cover
 from heatcore.scene.optics import Levels
 from heatcore.scene.scene import Scene

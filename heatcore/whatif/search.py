@@ -15,9 +15,9 @@ from scipy import ndimage, signal
 
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
 from heatcore.models.air import AirModel
 from heatcore.models.mixing import FAR_M, NEAR_M, footprint
-from heatcore.models.training import Progress, quiet
 from heatcore.scene.scene import Scene
 from heatcore.whatif.measures import COOLING, MEASURES, UNDISRUPTIVE
 from heatcore.whatif.placing import coverage, outline_on, place

@@ -7,11 +7,11 @@ import numpy as np
 
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
 from heatcore.io.raster import Raster
 from heatcore.io.units import check_air_c
 from heatcore.models.air import AirModel
 from heatcore.models.air_maps import mean_air_c
-from heatcore.models.training import Progress, quiet
 from heatcore.scene.filters import enlarge
 from heatcore.scene.scene import Scene
 from heatcore.whatif.effects import ShapeEffect, shape_effects

@@ -8,11 +8,11 @@ from functools import lru_cache
 import numpy as np
 
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
 from heatcore.models.air import AirModel, air_conditions, scene_metadata
 from heatcore.models.air_maps import Surface
 from heatcore.models.surface import SurfaceModel, noise_field
 from heatcore.models.surface_fit import SurfaceFit
-from heatcore.models.training import Progress, quiet
 from heatcore.scene.optics import Stretch
 from heatcore.scene.scene import Scene
 from heatcore.whatif.paint import Painter

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress
 from heatcore.io.raster import Raster
 from heatcore.models.corpus import block_folds
 from heatcore.models.cover import cover_of
@@ -23,7 +24,6 @@ from heatcore.models.tables import (
     rmse,
     rows_of,
 )
-from heatcore.models.training import Progress
 from heatcore.models.unet import UNetModel
 from heatcore.scene.scene import Scene
 

@@ -1,0 +1,14 @@
+"""How slow work tells a page, a command or a job how far it is."""
+
+from collections.abc import Callable
+
+Progress = Callable[[float, str], None]
+
+
+def quiet(share_done: float, doing: str) -> None:
+    """The progress callback for callers that show none."""
+
+
+def between(progress: Progress, start: float, end: float) -> Progress:
+    """For a stage that takes the whole from one share to another."""
+    return lambda done, doing: progress(start + (end - start) * done, doing)

@@ -1,0 +1,1 @@
+"""The model service, its client, and runs on a cluster."""

@@ -1,0 +1,1 @@
+"""Amsterdam: from LiDAR to air temperature at 5 m."""

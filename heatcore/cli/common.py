@@ -3,8 +3,8 @@
 import hashlib
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +12,7 @@ import typer
 
 from heatcore.io.errors import InputError
 from heatcore.io.files import write_files
+from heatcore.io.progress import Progress
 
 if TYPE_CHECKING:
     from heatcore.models.training import Run
@@ -19,16 +20,28 @@ if TYPE_CHECKING:
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Steps = Annotated[int | None, typer.Option(min=1, help="By default, as the manual says.")]
 Data = Annotated[Path | None, typer.Option(help="The data folder; HEATCORE_DATA by default.")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers share the work."),
+]
+
+
+def on_cluster(address: str | None) -> AbstractContextManager[None]:
+    if address is None:
+        return nullcontext()
+    from heatcore.backend.cluster import cluster
+
+    return cluster(address)
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[float, str], None]]:
+def progress_bar() -> Iterator[Progress]:
     """A bar on a terminal, and nothing in a pipe or a log."""
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import Progress as Bar
 
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with Bar(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Loading the models", total=1)
         yield lambda done, doing: bar.update(task, completed=done, description=doing)
 
@@ -49,7 +62,7 @@ def resumable(
     job: Sequence[object],
     steps: int,
     seed: int,
-    progress: Callable[[float, str], None],
+    progress: Progress,
 ) -> Iterator["Run"]:
     """A run with checkpoints in `folder`, which only the same job finds and its end removes."""
     from heatcore.models.training import Run

@@ -14,8 +14,8 @@ from heatcore.models.air import AirModel
 from heatcore.models.cards import card_files
 from heatcore.models.corpus import AIR_POINTS, AIR_SCENE, FOLDS, read_scenes
 from heatcore.models.cover import CoverModel
+from heatcore.models.devices import default_device
 from heatcore.models.inpaint import InpaintModel
-from heatcore.models.running import default_device
 from heatcore.models.scoring import air
 from heatcore.models.scoring.cover import score_cover
 from heatcore.models.scoring.cross_checks import cross_check

@@ -15,7 +15,7 @@ from heatcore.io.units import TimeOfDay
 from heatcore.models.backbone import ControlledUNet
 from heatcore.models.diffusion import Diffusion
 from heatcore.models.latent import LatentNetwork, configs_of, read_checkpoint
-from heatcore.models.running import device_of, run_in_chunks
+from heatcore.models.running import run_in_chunks
 from heatcore.models.store import StoredModel
 from heatcore.models.training import masked_mean
 from heatcore.scene.kriging import smooth_fill
@@ -91,6 +91,7 @@ class AirModel(StoredModel):
             else ControlledUNet(self.inputs, METADATA, widths)
         )
         self.diffusion = Diffusion("v_prediction", steps)
+        self.replayable = self.halvable = anchor == "lst" and not latent
 
     @classmethod
     def from_checkpoint(cls, name: str, seed: int) -> "AirModel":
@@ -160,8 +161,7 @@ class AirModel(StoredModel):
 
     def predict(self, conditions: Array, metadata: Array) -> Array:
         """Anomalies in K for (batch, conditions, rows, cols), up to one offset for the tile."""
-        vector = torch.from_numpy(metadata)[None].to(device_of(self))
-        return run_in_chunks(lambda given: self(given, vector), conditions, vector.device)[:, 0]
+        return run_in_chunks(self.forward, conditions, vector=metadata)[:, 0]
 
 
 def _widened(layers: Tensor, channels: int) -> Tensor:

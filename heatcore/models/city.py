@@ -11,8 +11,8 @@ from heatcore.io.errors import InputError
 from heatcore.io.heatwatch import read_heat_watch
 from heatcore.io.units import TimeOfDay
 from heatcore.models.air import AirModel
+from heatcore.models.devices import default_device
 from heatcore.models.lstat import read_set
-from heatcore.models.running import default_device
 from heatcore.models.scoring.air import MEAN, OURS, Fold, score_blocks, score_maps
 from heatcore.models.survey import Survey
 from heatcore.models.tables import Table

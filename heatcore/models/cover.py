@@ -7,7 +7,7 @@ from scipy import ndimage
 from torch import Tensor
 
 from heatcore.models.backbone import PackedUNet
-from heatcore.models.running import device_of, run_in_chunks
+from heatcore.models.running import run_in_chunks
 from heatcore.models.store import StoredModel
 from heatcore.models.unet import colour_features
 from heatcore.scene.cover import Cover, infrared_cover, water_bodies
@@ -29,9 +29,12 @@ class CoverModel(StoredModel):
         no_embedding = rgb.new_zeros(1, self.network.embedding_size)
         return self.network(colour_features(rgb), 0, no_embedding)
 
+    def chances(self, rgb: Tensor) -> Tensor:
+        return self(rgb).sigmoid()
+
     def predict(self, scene: Scene) -> Cover:
         rgb = normalised_bands(scene)[:3]
-        wet, green = run_in_chunks(lambda x: self(x).sigmoid(), rgb[None], device_of(self))[0]
+        wet, green = run_in_chunks(self.chances, rgb[None])[0]
         water = water_bodies((wet > 0.5) & scene.valid, scene.grid.cell_m)
         # Dark forest gets a middling answer where water gets a firm one, so judge whole bodies.
         bodies = ndimage.label(water)[0].ravel()

@@ -5,6 +5,7 @@ noise as the anchor this is the standard schedule (DiffTemp's equation 1); with 
 temperature it is the LST-anchored one (equation 3).
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -49,9 +50,10 @@ class Diffusion:
     def sample(self, denoise: Denoiser, anchor: Tensor) -> Tensor:
         """The deterministic reverse process (equation 5), from the anchor to the target."""
         x0 = torch.zeros_like(anchor)
-        for timestep in self.scheduler.timesteps:
-            signal, rest = self._mix(timestep, anchor)
+        for timestep in self.scheduler.timesteps.tolist():
+            kept = float(self.scheduler.alphas_cumprod[timestep])
+            signal, rest = math.sqrt(kept), math.sqrt(1 - kept)
             x = signal * x0 + rest * anchor
-            output = denoise(x, timestep.to(anchor.device))
+            output = denoise(x, torch.full((), timestep, device=anchor.device))
             x0 = signal * x - rest * output if self.predicts_velocity else output
         return x0

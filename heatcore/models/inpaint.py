@@ -9,7 +9,7 @@ from torch import Tensor
 from heatcore.io.grid import Array
 from heatcore.models.backbone import PackedUNet, smooth
 from heatcore.models.diffusion import Diffusion
-from heatcore.models.running import device_of, run_in_chunks
+from heatcore.models.running import run_in_chunks
 from heatcore.models.store import StoredModel
 from heatcore.models.training import masked_mean
 from heatcore.scene.kriging import krige_gaps
@@ -44,6 +44,7 @@ def inpainting_conditions(layers: Sequence[Array | None], gaps: Array) -> Array:
 
 class InpaintModel(StoredModel):
     NAME = "fill"
+    halvable = True
 
     def __init__(self, widths: Sequence[int] = (32, 48), steps: int = 2) -> None:
         super().__init__(widths=widths, steps=steps)
@@ -71,18 +72,19 @@ class InpaintModel(StoredModel):
         known = gaps * has * truth.isfinite()
         return masked_mean(importance * (error.square() + 4).sqrt(), known)
 
-    def inpaint(self, conditions: Array, seed: int) -> Array:
-        """All layers, as the mean of four samples, each with the tile mirrored another way."""
+    def sample(self, layers: Tensor) -> Tensor:
+        """The mean of four samples, each with the tile mirrored another way."""
 
-        def sample(layers: Tensor, axes: tuple[int, ...], sign: int) -> Tensor:
+        def one(axes: tuple[int, ...], sign: int) -> Tensor:
             given, noise = layers.flip(axes).split([CONDITIONS, LAYERS], 1)
             return self.diffusion.sample(lambda x, t: self(x, t, given), sign * noise).flip(axes)
 
-        def mean(layers: Tensor) -> Tensor:
-            ways = (((), 1), ((2, 3), -1), ((2,), 1), ((3,), -1))
-            return torch.stack([sample(layers, *way) for way in ways]).mean(0)
+        ways = (((), 1), ((2, 3), -1), ((2,), 1), ((3,), -1))
+        return torch.stack([one(*way) for way in ways]).mean(0)
 
+    def inpaint(self, conditions: Array, seed: int) -> Array:
+        """All layers."""
         shape = (LAYERS, *conditions.shape[1:])
         noise = np.random.default_rng(seed).standard_normal(shape, np.float32)
-        correction = run_in_chunks(mean, np.concatenate([conditions, noise])[None], device_of(self))
+        correction = run_in_chunks(self.sample, np.concatenate([conditions, noise])[None])
         return np.asarray(conditions[:LAYERS] + CORRECTION_UNIT * correction[0] * conditions[-1])

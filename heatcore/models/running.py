@@ -1,50 +1,103 @@
-"""Running a network: on which device, and over a tile of any size without seams."""
+"""Running a network over a tile of any size, without seams and in bounded memory."""
 
+import copy
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
+from heatcore.io.tiling import tiled
+from heatcore.models.batching import Inputs, together
+from heatcore.models.devices import default_device, device_of
+from heatcore.models.graphs import forget_graphs, replayed
+from heatcore.models.store import StoredModel
 
 ALIGN_CELLS = 8  # windows start on multiples of this, so strided layers see the same cells
 CHUNK_CELLS = 576
-
-# TensorFloat-32 keeps three digits: too few for a small change between two large fields.
-torch.backends.cudnn.allow_tf32 = False
-torch.backends.cudnn.deterministic = True
+SMALL_CELLS = 4 * 256**2  # in a whole batch; up to here a GPU mostly waits for its next kernel
 
 
-def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+@dataclass
+class _Runner:
+    """One of a model's methods as a function of arrays, which can be sent to another machine."""
+
+    model: StoredModel
+    method: str
+    vector: Array | None
+    halo_cells: int
+    align_cells: int
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"model": copy.deepcopy(self.model).cpu()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, model=state["model"].to(default_device()))
+
+    def __call__(self, layers: Array) -> Array:
+        rows, cols = layers.shape[-2:]
+        padding = ((0, 0), (0, 0), (0, -rows % self.align_cells), (0, -cols % self.align_cells))
+        inputs = [np.pad(layers, padding, "symmetric")]
+        if self.vector is not None:
+            inputs.append(np.tile(self.vector, (len(layers), 1)))
+        kind = (self.model, self.method, inputs[0].shape[1:])
+        try:
+            return together(kind, self._in_batches, inputs)[..., :rows, :cols]
+        except torch.OutOfMemoryError:
+            side_cells = max(rows, cols) // (4 * self.align_cells) * self.align_cells
+            if side_cells < self.halo_cells // 2:
+                raise
+        return tiled(self, layers, side_cells, self.halo_cells)
+
+    def _in_batches(self, inputs: Inputs) -> Array:
+        """As one batch, or in halves for as long as that does not fit."""
+        count = len(inputs[0])
+        if count == 1 or inputs[0][:, 0].size <= 2 * (CHUNK_CELLS + 2 * self.halo_cells) ** 2:
+            try:
+                return self._forward(inputs)
+            except torch.OutOfMemoryError:
+                forget_graphs()
+                if count == 1:
+                    raise
+        halves = (slice(count // 2), slice(count // 2, None))
+        return np.concatenate(
+            [self._in_batches([each[half] for each in inputs]) for half in halves]
+        )
+
+    @torch.inference_mode()
+    def _forward(self, inputs: Inputs) -> Array:
+        model, on = self.model, device_of(self.model)
+        forward, given = getattr(model, self.method), [torch.from_numpy(x).to(on) for x in inputs]
+        if on.type != "cuda":
+            return np.asarray(forward(*given).cpu())
+        if inputs[0][:, 0].size <= SMALL_CELLS:
+            kind = (self.method, model.training, inputs[0].shape)
+            output = replayed(model, kind, forward, given) if model.replayable else forward(*given)
+            return np.asarray(output.cpu())
+        with torch.autocast("cuda", torch.float16, enabled=model.halvable):
+            output = forward(*given).float()
+        if model.halvable and not output.isfinite().all():
+            output = forward(*given)
+        return np.asarray(output.cpu())
 
 
-def device_of(module: nn.Module) -> torch.device:
-    return next(module.parameters()).device
-
-
-@torch.inference_mode()
 def run_in_chunks(
-    network: Callable[[Tensor], Tensor],
+    method: Callable[..., Tensor],
     layers: Array,
-    on: torch.device,
     halo_cells: int = 64,
     align_cells: int = ALIGN_CELLS,
+    vector: Array | None = None,
+    progress: Progress = quiet,
 ) -> Array:
-    """Run (batch, channels, rows, cols) in bounded memory; the halo covers the network's reach."""
-    rows, cols = layers.shape[-2:]
-    strips = []
-    for top in range(0, rows, CHUNK_CELLS):
-        strip = []
-        for left in range(0, cols, CHUNK_CELLS):
-            above, before = min(top, halo_cells), min(left, halo_cells)
-            span = CHUNK_CELLS + halo_cells
-            chunk = layers[..., top - above : top + span, left - before : left + span]
-            height, width = chunk.shape[-2:]
-            padding = ((0, 0), (0, 0), (0, -height % align_cells), (0, -width % align_cells))
-            output = network(torch.from_numpy(np.pad(chunk, padding, "symmetric")).to(on))
-            kept = output[..., above:height, before:width][..., :CHUNK_CELLS, :CHUNK_CELLS]
-            strip.append(kept.cpu().numpy())
-        strips.append(strip)
-    return np.block(strips)
+    """Run a method of a StoredModel on (batch, channels, rows, cols).
+
+    The halo covers the network's reach. A `vector` is the method's second argument, once for each
+    member of the batch.
+    """
+    model = method.__self__  # type: ignore[attr-defined]
+    runner = _Runner(model, method.__name__, vector, halo_cells, align_cells)
+    return tiled(runner, layers, CHUNK_CELLS, halo_cells, progress, "Running the network")

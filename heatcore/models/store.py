@@ -16,7 +16,7 @@ from torch import nn
 from heatcore.io.errors import InputError
 from heatcore.io.files import write_files
 from heatcore.io.paths import weights_file
-from heatcore.models.running import default_device
+from heatcore.models.devices import default_device
 from heatcore.scene.scene import MODEL_CELL_M
 
 FORMAT_VERSION = 1
@@ -26,6 +26,9 @@ class StoredModel(nn.Module):
     """`settings` are the constructor's arguments; `facts` are numbers fitted beside the weights."""
 
     NAME: ClassVar[str]
+    STORED_AS: ClassVar[torch.dtype] = torch.float32
+    halvable = False  # half precision on a GPU moves no cell of a map by over 0.05 K
+    replayable = False  # it copies nothing from the host as it runs, so it can be a CUDA graph
 
     def __init__(self, **settings: Any) -> None:
         super().__init__()
@@ -49,7 +52,12 @@ class StoredModel(nn.Module):
 
     def content(self) -> bytes:
         header = {"version": FORMAT_VERSION, "settings": self.settings, "facts": self.facts}
-        tensors = {name: value.cpu().contiguous() for name, value in self.state_dict().items()}
+        tensors = {
+            name: value.to(
+                "cpu", self.STORED_AS if value.is_floating_point() else None
+            ).contiguous()
+            for name, value in self.state_dict().items()
+        }
         return safetensors.torch.save(tensors, {"heatcore": json.dumps(header)})
 
     def save(self, folder: Path, stem: str | None = None) -> None:
@@ -63,8 +71,8 @@ class StoredModel(nn.Module):
             if header["version"] > FORMAT_VERSION:
                 raise InputError(f"{path} is from a newer Heatcore; upgrade to read it.")
             with torch.device("meta"):  # so that settings cannot ask for more than the file holds
-                wanted = sum(each.nbytes for each in cls(**header["settings"]).parameters())
-            if wanted > path.stat().st_size:
+                wanted = sum(each.numel() for each in cls(**header["settings"]).parameters())
+            if wanted * cls.STORED_AS.itemsize > path.stat().st_size:
                 raise KeyError("weights")
             model = cls.fresh(0, **header["settings"])
             model.load_state_dict(safetensors.torch.load_file(path))

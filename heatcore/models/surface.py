@@ -14,9 +14,10 @@ from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
 from heatcore.io.progress import Progress, quiet
 from heatcore.models.backbone import PackedUNet, smooth
+from heatcore.models.devices import device_of
 from heatcore.models.diffusion import Diffusion
 from heatcore.models.levels import thermal_levels
-from heatcore.models.running import device_of, run_in_chunks
+from heatcore.models.running import run_in_chunks
 from heatcore.models.store import StoredModel
 from heatcore.models.training import Crops, fit, masked_mean
 from heatcore.models.unet import colour_features
@@ -81,6 +82,7 @@ class SurfaceModel(StoredModel):
     """
 
     NAME = "lst"
+    halvable = replayable = True
 
     def __init__(self, widths: Sequence[int] = (48, 64), steps: int = 2) -> None:
         super().__init__(widths=widths, steps=steps)
@@ -115,10 +117,10 @@ class SurfaceModel(StoredModel):
         # Huber, because composites hold thermal speckle.
         return masked_mean(functional.huber_loss(output, wanted, reduction="none"), known)
 
-    def generate(self, conditions: Array, noise: Array) -> Array:
-        """Anomalies for (batch, CONDITIONS, rows, cols), all from the same noise.
+    def sample(self, layers: Tensor) -> Tensor:
+        """From the conditions and, as the last channel, the noise.
 
-        Each is the mean of two samples, one from the noise and one from its negative with the tile
+        It is the mean of two samples, one from the noise and one from its negative with the tile
         turned half round. That cancels most of the sampling scatter and any leaning to one side,
         which would otherwise pass for effects of the plan.
         """
@@ -127,12 +129,12 @@ class SurfaceModel(StoredModel):
             given, start = layers.split([CONDITIONS, 1], 1)
             return self.diffusion.sample(lambda x, t: self(x, t, given, self.code), sign * start)
 
-        def sample(layers: Tensor) -> Tensor:
-            return (one(layers, 1) + one(layers.flip(2, 3), -1).flip(2, 3)) / 2
+        return (one(layers, 1) + one(layers.flip(2, 3), -1).flip(2, 3)) / 2
 
+    def generate(self, conditions: Array, noise: Array) -> Array:
+        """Anomalies for (batch, CONDITIONS, rows, cols), all from the same noise."""
         noises = np.broadcast_to(noise, (len(conditions), 1, *noise.shape))
-        layers = np.concatenate([conditions, noises], 1)
-        return run_in_chunks(sample, layers, device_of(self))[:, 0]
+        return run_in_chunks(self.sample, np.concatenate([conditions, noises], 1))[:, 0]
 
     def adapted(
         self, conditions: Array, lst_c: Array, cover: Cover, progress: Progress = quiet

@@ -11,8 +11,8 @@ from heatcore.io.grid import Array
 from heatcore.io.paths import cache_dir
 from heatcore.io.progress import Progress, quiet
 from heatcore.models.cover import CoverModel, cover_of
+from heatcore.models.devices import device_of
 from heatcore.models.levels import SUMMER_AIR_C, restraint, thermal_levels
-from heatcore.models.running import device_of
 from heatcore.models.surface import ADAPTATION, SurfaceModel, noise_field, surface_conditions
 from heatcore.scene.filters import fill_nearest
 from heatcore.scene.kriging import krige_gaps

@@ -10,7 +10,7 @@ from torch.nn import functional
 from heatcore.io.grid import Array
 from heatcore.models.corpus import jitter_colour, readings, views
 from heatcore.models.cover import CoverModel
-from heatcore.models.running import device_of
+from heatcore.models.devices import device_of
 from heatcore.models.training import Crops, Run, masked_mean
 from heatcore.scene.cover import infrared_cover
 from heatcore.scene.examples import KINDS, typical_patches

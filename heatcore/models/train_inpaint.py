@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from heatcore.io.grid import Array
+from heatcore.models.devices import device_of
 from heatcore.models.inpaint import (
     CONDITIONS,
     LAYERS,
@@ -14,7 +15,6 @@ from heatcore.models.inpaint import (
     inpainting_conditions,
     standardised,
 )
-from heatcore.models.running import device_of
 from heatcore.models.training import Crops, Run, half_precision
 from heatcore.scene.filters import blur
 from heatcore.scene.scene import Scene

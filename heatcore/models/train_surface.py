@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from heatcore.models.corpus import jitter_colour, readings, views
 from heatcore.models.cover import cover_of
+from heatcore.models.devices import device_of
 from heatcore.models.levels import thermal_levels
-from heatcore.models.running import device_of
 from heatcore.models.store import StoredModel
 from heatcore.models.surface import (
     CODE_SIZE,

@@ -12,8 +12,8 @@ from heatcore.io.grid import Array
 from heatcore.models.air import CONDITIONS, AirModel, hint_layers, scene_metadata
 from heatcore.models.analogues import Analogues
 from heatcore.models.corpus import FOLDS
+from heatcore.models.devices import device_of
 from heatcore.models.mixing import Mixing, fit_mixing
-from heatcore.models.running import device_of
 from heatcore.models.survey import Survey
 from heatcore.models.train_air import SIDE_CELLS, SimulatedAir, away_from_edges
 from heatcore.models.training import Crops, Run, half_precision, masked_mean

@@ -12,7 +12,8 @@ from torch.nn import functional
 
 from heatcore.io.grid import Array
 from heatcore.io.progress import Progress, quiet
-from heatcore.models.running import device_of, run_in_chunks
+from heatcore.models.devices import device_of
+from heatcore.models.running import run_in_chunks
 from heatcore.models.store import StoredModel
 from heatcore.models.training import Crops, fit, masked_mean
 from heatcore.scene.filters import fill_nearest
@@ -62,6 +63,7 @@ class UNetModel(StoredModel):
     """Gives the anomaly from a tile's median, in units of the tile's spread."""
 
     NAME = "unet"
+    halvable = True
 
     def __init__(self, widths: Sequence[int] = (16, 24, 32, 48, 64)) -> None:
         super().__init__(widths=widths)
@@ -81,7 +83,7 @@ class UNetModel(StoredModel):
 
     def predict(self, layers: Array) -> Array:
         # Four poolings: cells align on 16, and each sees 107 cells to a side.
-        return run_in_chunks(self, layers[None], device_of(self), 112, 16)[0, 0]
+        return run_in_chunks(self.forward, layers[None], 112, 16)[0, 0]
 
     def adapted(self, layers: Array, anomaly: Array, progress: Progress = quiet) -> "UNetModel":
         """A copy fine-tuned on the finite cells of `anomaly`."""

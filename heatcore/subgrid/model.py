@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from heatcore.io.errors import InputError
 from heatcore.io.grid import EARTH, Array, Grid, Window
 from heatcore.io.units import TimeOfDay
-from heatcore.models.running import device_of
+from heatcore.models.devices import device_of
 from heatcore.models.store import StoredModel
 from heatcore.scene.filters import enlarge
 from heatcore.subgrid.context import NEAR_M, PER_LAYER, STEP, Context

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from heatcore.io.grid import Array
 from heatcore.io.progress import Progress
-from heatcore.models.running import default_device
+from heatcore.models.devices import default_device
 from heatcore.models.training import fit, masked_mean
 
 EPOCHS, BATCH, RATE = 100, 32, 2e-3

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from heatcore.models.running import device_of
+from heatcore.models.devices import device_of
 from heatcore.models.training import Run
 from heatcore.scene.filters import block_mean
 from heatcore.subgrid.context import STEP, Context

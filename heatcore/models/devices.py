@@ -1,0 +1,41 @@
+"""Which device the networks run on."""
+
+import os
+from functools import cache
+
+import torch
+from torch import nn
+
+from heatcore.io.errors import InputError
+
+# TensorFloat-32 keeps three digits: too few for a small change between two large fields.
+torch.backends.cudnn.allow_tf32 = False
+torch.backends.cudnn.deterministic = True
+
+
+def default_device() -> torch.device:
+    """CUDA, else MPS, else the CPU, unless HEATCORE_DEVICE names one."""
+    if named := os.environ.get("HEATCORE_DEVICE"):
+        return _usable(named)
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+@cache
+def _usable(named: str) -> torch.device:
+    try:
+        return torch.empty(0, device=named.strip().lower()).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(
+            f"HEATCORE_DEVICE is {named!r}, which torch cannot use here; unset it, or use cpu."
+        ) from error
+
+
+def device_name() -> str:
+    on = default_device()
+    return torch.cuda.get_device_name(on) if on.type == "cuda" else on.type.upper()
+
+
+def device_of(module: nn.Module) -> torch.device:
+    return next(module.parameters()).device

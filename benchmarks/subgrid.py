@@ -10,15 +10,15 @@ import numpy as np
 from rasterio.features import rasterize
 from sklearn.ensemble import RandomForestRegressor
 
+from heatcore.io import burn
 from heatcore.io.paths import data_dir
+from heatcore.io.shapes import read_shapes
 from heatcore.models.tables import Table
-from heatcore.subgrid import burn
 from heatcore.subgrid.city import City
 from heatcore.subgrid.context import STEP, Context
 from heatcore.subgrid.edits import Edit
 from heatcore.subgrid.model import SubgridModel
 from heatcore.subgrid.study import open_study
-from heatcore.subgrid.vectors import read_shapes
 
 EDITS = {
     "30% green": Edit(green_share=0.3),

@@ -18,13 +18,13 @@ from shapely import LineString, box
 from typer.testing import CliRunner
 
 from heatcore.cli.subgrid import cli
+from heatcore.io import burn
 from heatcore.io.errors import InputError
 from heatcore.io.raster import Raster, read_raster
 from heatcore.io.units import TimeOfDay
 from heatcore.models.training import Run
 from heatcore.scene.filters import blur
 from heatcore.scene.places import Area
-from heatcore.subgrid import burn
 from heatcore.subgrid.city import City, has_learnt
 from heatcore.subgrid.context import Context
 from heatcore.subgrid.edits import Edit, edited

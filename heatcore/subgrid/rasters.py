@@ -8,6 +8,7 @@ from scipy import ndimage
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array, Grid
 from heatcore.io.raster import Raster, on_square_cells, read_raster
+from heatcore.io.shapes import FOOT_M, TALLEST_M
 from heatcore.subgrid.layers import TITLES
 
 BANDS = {name: name for name in TITLES} | {
@@ -20,8 +21,6 @@ BANDS = {name: name for name in TITLES} | {
     "dem": "elevation",
     "distance_to_water": "distance_to_water",
 }
-FOOT_M = 0.3048
-TALLEST_M = 830
 OFF_SHORE_M = 300
 
 

@@ -8,20 +8,18 @@ from pathlib import Path
 import numpy as np
 from rasterio.crs import CRS
 from rasterio.transform import array_bounds
-from rasterio.warp import transform_bounds
 
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array, Grid
 from heatcore.io.raster import Raster
+from heatcore.io.shapes import OSM_CREDIT, SHAPE_FILES, Shapes, in_metres, read_shapes
 from heatcore.io.units import TimeOfDay
+from heatcore.scene.sea import sea_and_blank
 from heatcore.subgrid.layers import TITLES, Layers, subgrid_grid
 from heatcore.subgrid.rasters import on_grid, read_bands
-from heatcore.subgrid.sea import sea_and_blank
 from heatcore.subgrid.targets import HEAT_WATCH, OWN_MAP, Target, read_references, read_targets
-from heatcore.subgrid.vectors import KINDS, Shapes, burnt, read_shapes
+from heatcore.subgrid.vectors import KINDS, burnt
 
-SHAPE_FILES = (".parquet", ".gpkg", ".geojson", ".json", ".shp", ".kml", ".zip")
-OSM_CREDIT = "© OpenStreetMap contributors"  # for shapes that carry its classes
 TABLES = (".csv", ".tsv", ".xlsx")
 
 
@@ -110,17 +108,7 @@ def _grid(form: list[Raster], shapes: Mapping[str, Shapes], name: str) -> Grid:
             f"{name} holds no layers; add files such as buildings.gpkg or building_height.tif, or "
             "fetch them with --place."
         )
-    west, south, east, north = transform_bounds(crs, 4326, *bounds)
-    if not (abs(np.array([west, south, east, north])) <= [180, 90] * 2).all():
-        raise InputError(
-            f"The layers of {name} have coordinates that do not fit their CRS; fix it."
-        )
-    if crs.is_projected:
-        around = subgrid_grid(crs, np.array([*bounds[:2], *bounds[:2]]), name)
-        if np.allclose(around.sides_m, 10, rtol=0.01):
-            return subgrid_grid(crs, np.array(bounds), name)
-    utm = CRS.from_epsg((32600 if north >= 0 else 32700) + int((west + east) / 2 + 180) // 6 + 1)
-    return subgrid_grid(utm, np.array(transform_bounds(crs, utm, *bounds)), name)
+    return subgrid_grid(*in_metres(crs, np.array(bounds), name), name)
 
 
 def build_layers(

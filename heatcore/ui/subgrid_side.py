@@ -14,6 +14,7 @@ from heatcore.export.composer import compose
 from heatcore.export.document import Table as HtmlTable
 from heatcore.export.scorecard import Row
 from heatcore.export.subgrid import CHANGE, ERROR, Atlas, subgrid_grid
+from heatcore.io.shapes import OSM_CREDIT
 from heatcore.io.table import csv_bytes
 from heatcore.io.units import AIR_LIMITS_C, TimeOfDay, Unit
 from heatcore.subgrid.card import learnt_from, score_tables, stored_scores, stored_transfers
@@ -23,7 +24,6 @@ from heatcore.subgrid.model import SubgridModel
 from heatcore.subgrid.results import air_geotiff, layers_geotiff, outside_geotiff, range_note
 from heatcore.subgrid.sample import NAME as SAMPLE
 from heatcore.subgrid.scoring import MEAN, OURS
-from heatcore.subgrid.study import OSM_CREDIT
 from heatcore.ui.figures import download, figure_downloads
 from heatcore.ui.messages import notice, small_print
 

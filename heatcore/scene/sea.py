@@ -3,12 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 from scipy import ndimage
 
-from heatcore.io.grid import Array
-from heatcore.subgrid.layers import CELL_M
+from heatcore.io import burn
+from heatcore.io.grid import Array, Grid
+from heatcore.io.shapes import Shapes
 
-STEP_CELLS = 2
+CELL_M, STEP_CELLS = 10, 2  # the signs are on cells of this size
+OFF_SHORE_CELLS = 15
+OCEAN = ["ocean", "sea", "bay", "strait"]
 OPEN_M = 100  # ground this far from every shape is open
 COVERED_M = 400
 WIDE_M2 = 300_000
@@ -22,6 +26,34 @@ class Signs(NamedTuple):
     ocean: Array
     off_shore: Array  # of a coastline
     beach: Array
+
+    @classmethod
+    def none(cls, grid: Grid) -> "Signs":
+        return cls(*np.zeros((4, *grid.shape), bool))
+
+    def mark_land(self, shapes: Shapes, cells: Array, owner: Array) -> None:
+        """`cells` and `owner` are those of the shapes' areas."""
+        self.mapped.put(cells, True)
+        is_beach = shapes.column("subclass", "class", "natural").isin(["beach"]).to_numpy()
+        self.beach.put(cells[is_beach[owner]], True)
+
+    def mark_water(self, shapes: Shapes, cells: Array, owner: Array, grid: Grid) -> None:
+        coast, (line_cells, _, line_owner) = is_coast(shapes), shapes.lines(grid)
+        self.ocean.put(cells[shapes.classes.isin(OCEAN).to_numpy(bool)[owner]], True)
+        self.mapped.put(np.r_[cells[coast[owner]], line_cells[coast[line_owner]]], True)
+        coasts = shapes.frame.geometry.to_numpy()[coast]
+        self.off_shore.put(_off_shore_cells(coasts, shapes.to_cells(grid), grid.shape), True)
+
+
+def is_coast(water: Shapes) -> Array:
+    """A closed coastline is an island, not water."""
+    return np.asarray(water.classes == "coastline", bool)
+
+
+def _off_shore_cells(coasts: Array, to_cells: burn.ToCells, shape: tuple[int, int]) -> Array:
+    """A coastline has the sea to its right; rows run south, so that is the positive side."""
+    lines = shapely.transform(coasts[shapely.get_dimensions(coasts) == 1], to_cells)
+    return burn.line_cells(shapely.offset_curve(lines, OFF_SHORE_CELLS), np.asarray, shape)[0]
 
 
 def _any(mask: Array) -> Array:

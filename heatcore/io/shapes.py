@@ -1,0 +1,125 @@
+"""A city's buildings, land use, water and roads as shapes, and a CRS to map them in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import pandas as pd
+from pyproj import Transformer
+from rasterio.crs import CRS
+from rasterio.transform import from_origin
+from rasterio.warp import transform_bounds
+
+from heatcore.io import burn
+from heatcore.io.errors import InputError
+from heatcore.io.grid import Array, Grid
+from heatcore.io.vector import Limits, read_features
+
+SHAPE_FILES = (".parquet", ".gpkg", ".geojson", ".json", ".shp", ".kml", ".zip")
+LIMITS = Limits(bytes=500_000_000, features=2_000_000, vertices=30_000_000)
+OSM_CREDIT = "© OpenStreetMap contributors"  # for shapes that carry its classes
+FOOT_M, STOREY_M = 0.3048, 3.0
+TALLEST_M, HIGHEST_MEDIAN_M = 830, 100
+# Classes as OpenStreetMap and OpenMapTiles name them.
+GREEN = [
+    *("grass", "wood", "forest", "park", "garden", "meadow", "grassland", "scrub", "heath"),
+    *("wetland", "farmland", "orchard", "vineyard", "allotments", "cemetery", "golf_course"),
+    *("recreation_ground", "village_green", "nature_reserve", "zoo"),
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    name: str
+    frame: geopandas.GeoDataFrame
+    skipped: int = 0  # rows that had no geometry
+
+    def column(self, *names: str) -> pd.Series:
+        """For each shape, the first of these columns that has a value."""
+        found = pd.Series(None, self.frame.index, object)
+        for name in reversed([name for name in names if name in self.frame]):
+            found = self.frame[name].where(self.frame[name].notna(), found)
+        return found
+
+    @property
+    def classes(self) -> pd.Series:
+        names = ("class", "fclass", "highway", "natural", "leisure", "landuse", "type")
+        return self.column(*names).astype("string").str.strip().str.lower().fillna("")
+
+    def rated(self, table: Mapping[str, float], default: float) -> Array:
+        return np.asarray(self.classes.map(table).astype(float).fillna(default))
+
+    def metres(self, *names: str) -> Array:
+        """From numbers, or from text such as 12.5 m, 12,5 or 40 ft."""
+        column = self.column(*names)
+        values = pd.to_numeric(column, errors="coerce").astype(float)
+        text = column[values.isna() & column.notna()].astype(str).str.lower()
+        number = text.str.replace(",", ".").str.extract(r"^\s*(\d+\.?\d*)")[0].astype(float)
+        values = values.fillna(number * np.where(text.str.contains("ft|feet|'"), FOOT_M, 1))
+        return np.asarray(values.where(values > 0))
+
+    def heights_m(self) -> Array:
+        """Of buildings, from heights or storeys; NaN where a shape has none that can be true."""
+        heights_m = self.metres("height_m", "height", "building_height")
+        for other in (
+            self.metres("height_ft") * FOOT_M,
+            self.metres("building:levels", "levels", "num_floors") * STOREY_M,
+        ):
+            heights_m = np.where(np.isnan(heights_m), other, heights_m)
+        if (usual_m := pd.Series(heights_m).median()) > HIGHEST_MEDIAN_M:
+            raise InputError(
+                f"{self.name} has a median height of {usual_m:,.0f}; give metres above the ground."
+            )
+        return np.where(heights_m <= TALLEST_M, heights_m, np.nan)
+
+    def to_cells(self, grid: Grid) -> burn.ToCells:
+        project = Transformer.from_crs(self.frame.crs, grid.crs.to_wkt(), always_xy=True)
+
+        def placed(points: Array) -> Array:
+            x, y = np.nan_to_num(project.transform(*points.T), nan=1e9, posinf=1e9, neginf=-1e9)
+            return np.column_stack(~grid.transform @ (x, y))
+
+        return placed
+
+    def areas(self, grid: Grid) -> burn.Pieces:
+        return burn.area_cells(self.frame.geometry.to_numpy(), self.to_cells(grid), grid.shape)
+
+    def lines(self, grid: Grid) -> burn.Pieces:
+        return burn.line_cells(self.frame.geometry.to_numpy(), self.to_cells(grid), grid.shape)
+
+
+def read_shapes(path: Path) -> Shapes:
+    """GeoParquet is read whole, which is many times quicker than shape by shape."""
+    if path.suffix.lower() == ".parquet" and path.stat().st_size <= LIMITS.bytes:
+        try:
+            frame = geopandas.read_parquet(path)
+        except (ValueError, OSError) as error:
+            raise InputError(f"{path.name} is not readable GeoParquet; export it again.") from error
+        LIMITS.check(path.name, len(frame))
+        frame = frame.rename(
+            columns=lambda name: name if name == frame.geometry.name else name.lower()
+        )
+    else:
+        features = read_features(path, LIMITS)
+        rows, shapes = [each.properties for each in features], [each.geometry for each in features]
+        frame = geopandas.GeoDataFrame(pd.DataFrame(rows), geometry=shapes, crs=4326)
+    if not (frame.crs and (frame.crs.is_projected or frame.crs.is_geographic)):
+        raise InputError(f"{path.name} has no coordinate system; export it with its CRS.")
+    empty = frame.geometry.isna() | frame.is_empty
+    return Shapes(path.name, frame[~empty].reset_index(drop=True), int(empty.sum()))
+
+
+def in_metres(crs: CRS, bounds: Array, name: str) -> tuple[CRS, Array]:
+    """The CRS itself if it is in true metres there, else the UTM zone; and the bounds in that."""
+    west, south, east, north = transform_bounds(crs, 4326, *bounds)
+    if not (abs(np.array([west, south, east, north])) <= [180, 90] * 2).all():
+        raise InputError(
+            f"The layers of {name} have coordinates that do not fit their CRS; fix it."
+        )
+    corner = Grid(crs, from_origin(bounds[0], bounds[1], 1, 1), (1, 1))
+    if crs.is_projected and np.allclose(corner.sides_m, 1, rtol=0.01):
+        return crs, np.array(bounds)
+    utm = CRS.from_epsg((32600 if north >= 0 else 32700) + int((west + east) / 2 + 180) // 6 + 1)
+    return utm, np.array(transform_bounds(crs, utm, *bounds))

@@ -1,0 +1,130 @@
+"""The metric grid and the unit of height that a survey is brought to."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+import pyproj
+from pyproj.exceptions import CRSError
+from rasterio.crs import CRS
+from rasterio.transform import from_origin
+
+from heatcore.io.errors import InputError
+from heatcore.io.grid import Grid
+from heatcore.io.raster import MAX_PIXELS
+
+CELL_M = 0.5
+MAX_AREA_KM2 = MAX_PIXELS * CELL_M**2 / 1e6
+
+Bounds = tuple[float, float, float, float]  # west, south, east, north
+
+
+class HeightUnit(StrEnum):
+    METRES = "m"
+    FEET = "ft"
+
+    @property
+    def metres(self) -> float:
+        return 0.3048 if self is HeightUnit.FEET else 1.0
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says of the files. `crs` serves those that name none; `bounds` are in it."""
+
+    crs: str | None = None
+    z_unit: HeightUnit | None = None
+    bounds: Bounds | None = None
+    estimate_ground: bool = False
+
+    def given_crs(self) -> pyproj.CRS | None:
+        if not self.crs:
+            return None
+        try:
+            crs = pyproj.CRS(self.crs.strip())
+        except CRSError:
+            crs = None
+        if crs is None or not (crs.is_projected or crs.is_geographic):
+            raise InputError(
+                f"{self.crs} is not a known map coordinate system; give a code such as EPSG:28992."
+            )
+        return crs
+
+    def height_unit_m(self, crs: pyproj.CRS, stated_m: float | None) -> float:
+        """The user's word, else the CRS's vertical axis, else the file's, else the map's unit."""
+        if self.z_unit:
+            return HeightUnit(self.z_unit).metres
+        if len(crs.axis_info) == 3:
+            return crs.axis_info[2].unit_conversion_factor
+        return stated_m or (crs.axis_info[0].unit_conversion_factor if crs.is_projected else 1.0)
+
+    def clipped(self, bounds: Bounds) -> Bounds | None:
+        """The part of a file's extent that is wanted, if any is."""
+        if self.bounds is None:
+            return bounds
+        west, south = np.maximum(bounds[:2], self.bounds[:2])
+        east, north = np.minimum(bounds[2:], self.bounds[2:])
+        return (west, south, east, north) if west < east and south < north else None
+
+
+@dataclass(frozen=True)
+class Extent:
+    name: str
+    crs: pyproj.CRS
+    bounds: Bounds
+
+    def metric_crs(self) -> CRS:
+        """Its own if one unit of that is a metre on the ground, else the UTM zone."""
+        west, south, east, north = self.bounds
+        middle = from_origin((west + east) / 2, (south + north) / 2, 1, 1)
+        unit = Grid(CRS.from_wkt(self.crs.to_2d().to_wkt()), middle, (0, 0))
+        lon, lat = unit.centre_lonlat
+        if not (abs(lon) <= 180 and abs(lat) <= 90):
+            raise InputError(
+                f"{self.name} has coordinates that do not fit {self.crs.name}; "
+                "give the right system with --crs."
+            )
+        if self.crs.is_projected and np.allclose(unit.sides_m, 1, atol=0.01):
+            code = self.crs.to_2d().to_epsg()
+            return CRS.from_epsg(code) if code else unit.crs
+        return CRS.from_epsg((32601 if lat >= 0 else 32701) + int((lon + 180) % 360 // 6))
+
+    def bounds_in(self, crs: CRS) -> Bounds:
+        return self.transformer(crs).transform_bounds(*self.bounds)
+
+    def transformer(self, crs: CRS) -> pyproj.Transformer:
+        return pyproj.Transformer.from_crs(self.crs.to_2d(), crs.to_wkt(), always_xy=True)
+
+
+def names_of(extents: list[Extent]) -> str:
+    others = len(extents) - 1
+    return extents[0].name + (f" with {others} more" if others else "")
+
+
+def common_grid(
+    extents: list[Extent], cell_m: float, corner: tuple[float, float] = (0.0, 0.0)
+) -> Grid:
+    """The grid over all the extents whose cell edges pass through `corner`."""
+    crs = extents[0].metric_crs()
+    boxes = np.array([each.bounds_in(crs) for each in extents])
+    low, high = boxes[:, :2].min(0), boxes[:, 2:].max(0)
+    width_km, height_km = (high - low) / 1000
+    if not width_km * height_km <= MAX_AREA_KM2 * min(1, cell_m / CELL_M) ** 2 * 1.001:
+        raise InputError(
+            f"{names_of(extents)} spans {width_km:,.1f} × {height_km:,.1f} km, past the limit of "
+            f"{MAX_AREA_KM2:g} km² and {MAX_PIXELS:,} cells; choose a part with --bounds."
+        )
+    first = np.floor((low - corner) / cell_m + 1e-4)
+    cols, rows = np.maximum(np.ceil((high - corner) / cell_m - 1e-4) - first, 1)
+    west, north = corner + (first + np.array([0, rows])) * cell_m
+    return Grid(crs, from_origin(west, north, cell_m, cell_m), (int(rows), int(cols)))
+
+
+def working_grid(grid: Grid) -> Grid:
+    """The same ground in the cells that the network knows."""
+    if math.isclose(grid.transform.a, CELL_M):
+        return grid
+    rows, cols = (math.ceil(size * grid.transform.a / CELL_M - 1e-4) for size in grid.shape)
+    corner = from_origin(grid.transform.c, grid.transform.f, CELL_M, CELL_M)
+    return Grid(grid.crs, corner, (rows, cols))

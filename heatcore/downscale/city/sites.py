@@ -1,0 +1,107 @@
+"""Surveyed ground whose buildings are known, to learn from and to score on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import geopandas
+import numpy as np
+from rasterio.features import rasterize
+from scipy import ndimage
+
+from heatcore.downscale.city.frames import Reading, working_grid
+from heatcore.downscale.city.points import BUILDING, GROUND, PointFile, between_points
+from heatcore.downscale.city.survey import Survey, read_survey
+from heatcore.io.errors import InputError
+from heatcore.io.grid import Array, Grid
+from heatcore.io.raster import Source, read_raster, source_name
+from heatcore.io.vector import Limits, read_features
+
+OUTLINE_LIMITS = Limits(200_000_000, 500_000, 10_000_000)
+TREE_M = 2.5
+
+
+@dataclass(frozen=True)
+class Site:
+    """On the network's cells. `targets` has a layer for each of the TARGETS; NaN is unknown.
+
+    `surfaces` are the survey's own surface model, then any others made from the same points.
+    """
+
+    name: str
+    survey: Survey
+    grid: Grid
+    surfaces: list[Array]
+    targets: Array
+    outlines: geopandas.GeoDataFrame | None = None
+
+    def within(self, cells: Array) -> "Site":
+        """The same site, known only in those cells."""
+        return replace(self, targets=np.where(cells, self.targets, np.nan))
+
+
+def outlined_site(name: str, survey: Survey, outlines: Source, canopy: Path | None = None) -> Site:
+    """From building outlines that are complete over the survey, and perhaps canopy heights."""
+    grid = working_grid(survey.dsm.grid)
+    features = [each for each in read_features(outlines, OUTLINE_LIMITS) if each.geometry]
+    frame = geopandas.GeoDataFrame(
+        [each.properties for each in features],
+        geometry=[each.geometry for each in features],
+        crs=4326,
+    ).to_crs(grid.crs)
+    frame = frame[frame.area > 0]
+
+    def burnt(shapes: geopandas.GeoSeries) -> Array:
+        return rasterize(shapes, grid.shape, transform=grid.transform, dtype="float32")
+
+    if frame.empty or not (building := burnt(frame.geometry)).any():
+        raise InputError(
+            f"{source_name(outlines)} has no building outline that overlaps {survey.name}; "
+            "check the place and the CRS of both."
+        )
+    tree = np.full(grid.shape, np.nan, np.float32)
+    if canopy:
+        heights_m = read_raster(canopy).raster.on(grid, "nearest").values[0]
+        tree = np.where(np.isnan(heights_m), np.nan, (heights_m > TREE_M) & (building == 0))
+    wall = burnt(frame.boundary.buffer(0.4, 1))
+    targets = np.stack([building, tree, wall], dtype=np.float32)
+    return Site(name, survey, grid, [survey.dsm.on(grid).values], targets, frame)
+
+
+def classified_site(name: str, sources: Sequence[Source], reading: Reading) -> Site:
+    """From points with a building class. The classes make the targets and nothing else."""
+    survey = read_survey(sources, reading)
+    grid = survey.dsm.grid
+    size = grid.shape[0] * grid.shape[1]
+    sums = np.zeros((5, size))
+    for source in sources:
+        for chunk in PointFile.open(source, reading).chunks(grid):
+            built, low = chunk.classes == BUILDING, chunk.classes == GROUND
+            leafy = chunk.is_split & ~built & ~low
+            for total, each in zip(sums, (None, chunk.z_m, built, low, leafy), strict=True):
+                total += np.bincount(chunk.cells, each, size)
+    count, z_m, built, low, leafy = sums.reshape(-1, *grid.shape)
+    if not built.any():
+        raise InputError(
+            f"{survey.name} has no points of class {BUILDING}, building; give outlines with "
+            "--buildings."
+        )
+
+    def filled(values: Array) -> Array:
+        return between_points(np.where(count > 0, values, np.nan).astype(np.float32))
+
+    building = filled((built > 0) & (built >= low))
+    lowest_m = ndimage.minimum_filter(np.nan_to_num(survey.dsm.values, nan=np.inf), 41)
+    tree = filled((leafy > 0) & (building == 0) & (survey.dsm.values > lowest_m + TREE_M))
+    targets = np.stack([building, tree, np.full_like(tree, np.nan)])
+    mean_m = filled(z_m / np.maximum(count, 1))  # as AHN's own rasters are made
+    return Site(name, survey, grid, [survey.dsm.values, mean_m], targets)
+
+
+def folder_site(folder: Path) -> Site:
+    """From dsm.tif, a vector file named buildings*, and chm.tif if there is one."""
+    outlines, canopy = sorted(folder.glob("buildings*")), folder / "chm.tif"
+    if not outlines:
+        raise InputError(f"{folder} has no buildings file; see docs/footprints.md for the layout.")
+    survey = read_survey([folder])
+    return outlined_site(folder.name, survey, outlines[0], canopy if canopy.exists() else None)

@@ -1,0 +1,48 @@
+"""Teaching a segmenter, from nothing or from where another left off."""
+
+import copy
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from heatcore.downscale.city.batches import Batches
+from heatcore.downscale.city.model import FootprintModel
+from heatcore.downscale.city.sites import Site
+from heatcore.models.devices import device_of
+from heatcore.models.training import Run, fast_gpu, half_precision
+
+BATCH, SIDE_CELLS, RATE = 32, 128, 4e-3
+TUNE_STEPS, TUNE_BATCH, TUNE_SIDE_CELLS, TUNE_RATE = 150, 6, 96, 5e-4
+
+
+def _fit(
+    model: FootprintModel, sites: Sequence[Site], run: Run, crops: tuple[int, int], rate: float
+) -> None:
+    on = device_of(model)
+    batches = Batches(sites, on)
+
+    def loss(random: torch.Generator) -> Tensor:
+        batch = batches.draw(*crops, random)
+        with half_precision(on):
+            return model.loss(*batch)
+
+    names = [site.name for site in sites]
+    doing = f"Teaching {model.settings['network']} {len(names)} site(s)"
+    with fast_gpu():
+        run.fit(model, [{"params": list(model.parameters()), "lr": rate}], loss, doing)
+    model.facts["sites"] = list(dict.fromkeys([*model.facts.get("sites", []), *names]))
+
+
+def trained(model: FootprintModel, sites: Sequence[Site], run: Run) -> FootprintModel:
+    """A copy that has learnt the sites."""
+    model = copy.deepcopy(model).train()
+    _fit(model, sites, run, (BATCH, SIDE_CELLS), RATE)
+    return model.eval()
+
+
+def tuned(model: FootprintModel, site: Site, run: Run) -> FootprintModel:
+    """Transfer learning: a copy nudged towards a new city, with its normalisation left as it is."""
+    model = copy.deepcopy(model).eval()
+    _fit(model, [site], run, (TUNE_BATCH, TUNE_SIDE_CELLS), TUNE_RATE)
+    return model

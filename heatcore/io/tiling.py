@@ -28,6 +28,10 @@ def spreading(mapper: Mapper) -> Iterator[None]:
         _mapper.reset(token)
 
 
+def is_spread() -> bool:
+    return _mapper.get() is not map
+
+
 def spread(work: Callable[[Job], Answer], jobs: Iterable[Job]) -> Iterator[Answer]:
     """The answers in order. `work` may run on another machine, and twice for one job."""
     return _mapper.get()(work, jobs)

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from scipy import linalg
 from scipy.spatial.distance import cdist
 
 from heatcore.io.grid import Array
+from heatcore.models.devices import default_device
 from heatcore.scene.filters import block_mean, blur, enlarge
 
 SCALES_M = (150.0, 400.0)
@@ -67,10 +69,17 @@ class Analogues:
         return {name: values.round(5).tolist() for name, values in vars(self).items()}
 
     def predict_k(self, features: Array) -> Array:
-        parts = np.array_split(features / self.scale, len(features) // 4096 + 1)
-        return np.concatenate(
-            [np.exp(-cdist(part, self.sites, "sqeuclidean")) @ self.weights_k for part in parts]
+        on, centre = default_device(), self.sites.mean(0)
+        given, sites, weights_k = (
+            torch.from_numpy(each.astype(np.float32)).to(on)
+            for each in (features / self.scale - centre, self.sites - centre, self.weights_k)
         )
+        # Minus the squared distance between two points, as one product.
+        given = torch.column_stack([given, given.square().sum(1), given.new_ones(len(given))])
+        sites = torch.column_stack([2 * sites, -sites.new_ones(len(sites)), -sites.square().sum(1)])
+        parts = given.split(256 if on.type == "cpu" else 65_536)
+        likeness = ((part @ sites.T).clamp_(min=-30).exp_() for part in parts)
+        return np.asarray(torch.cat([each @ weights_k for each in likeness]).cpu())
 
     def map_k(self, districts: Districts) -> Array:
         count, *shape = districts.features.shape

@@ -109,4 +109,5 @@ def controlled(
 def smooth(field: Tensor) -> Tensor:
     """A 3 × 3 binomial filter, which removes exactly the checkerboard that unfolding can leave."""
     padded = functional.pad(field, (1, 1, 1, 1), mode="replicate")
-    return functional.avg_pool2d(functional.avg_pool2d(padded, 2, 1), 2, 1)
+    rows = padded[..., :-2, :] + 2 * padded[..., 1:-1, :] + padded[..., 2:, :]
+    return (rows[..., :-2] + 2 * rows[..., 1:-1] + rows[..., 2:]) / 16

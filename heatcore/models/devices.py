@@ -8,6 +8,8 @@ from torch import nn
 
 from heatcore.io.errors import InputError
 
+NO_MEMORY = "The GPU is out of memory; close what else uses it, or set HEATCORE_DEVICE=cpu."
+
 # TensorFloat-32 keeps three digits: too few for a small change between two large fields.
 torch.backends.cudnn.allow_tf32 = False
 torch.backends.cudnn.deterministic = True

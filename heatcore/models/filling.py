@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
 
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
@@ -13,6 +12,7 @@ from heatcore.models.inpaint import InpaintModel, inpainting_conditions, standar
 from heatcore.models.maps import on_scene, scale_note
 from heatcore.models.surface import SurfaceModel
 from heatcore.models.surface_maps import generated_c, refined_c
+from heatcore.scene.filters import distance_cells
 from heatcore.scene.kriging import smooth_fill
 from heatcore.scene.scene import BAND_NAMES, Scene
 
@@ -83,7 +83,7 @@ def fill_scene(
     guesses = ground.layers
     if not ground.valid.all():
         guesses = inpainted(ground, model or InpaintModel.installed(), seed)
-    within = ndimage.distance_transform_edt(~ground.valid) <= REACH_CELLS
+    within = distance_cells(ground.valid) <= REACH_CELLS
     within = on_scene(scene, ground, within.astype(np.float32)) > 0.5
 
     layers: list[Array] = []

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, signal
+from scipy import fft, linalg
 from scipy.spatial.distance import cdist
 
 from heatcore.io.air import read_air_map, read_readings
@@ -102,9 +102,13 @@ class Stations:
         level_c = missed.sum() / ones.sum()
         weights = np.zeros(self.grid.shape)
         weights[self.rows, self.cols] = missed - level_c * ones
-        rows, cols = (np.arange(1 - size, size) for size in self.grid.shape)
-        kernel = self._covariance(np.hypot(rows[:, None], cols))
-        return np.asarray(level_c + drift_k + signal.fftconvolve(kernel, weights, "valid"))
+        # The covariance is even, so its quarter's cosine transform is its whole spectrum.
+        rows, cols = (fft.next_fast_len(size, real=True) for size in self.grid.shape)
+        quarter = self._covariance(np.hypot(*np.ogrid[: rows + 1, : cols + 1]))
+        gain, whole = fft.dctn(quarter, 1, workers=-1), (2 * rows, 2 * cols)
+        waves = fft.rfft2(weights, whole, workers=-1) * np.concatenate([gain, gain[-2:0:-1]])
+        kriged_k = fft.irfft2(waves, whole, workers=-1)[: len(weights), : weights.shape[1]]
+        return np.asarray(level_c + drift_k + kriged_k)
 
 
 Hints = Coarse | Stations

@@ -1,6 +1,7 @@
 """Diffusion inpainting of cells that lack every band, as under clouds and scan-line gaps."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -8,10 +9,11 @@ from torch import Tensor
 
 from heatcore.io.grid import Array
 from heatcore.models.backbone import PackedUNet, smooth
-from heatcore.models.diffusion import Diffusion
+from heatcore.models.diffusion import Denoiser, Diffusion
 from heatcore.models.running import run_in_chunks
 from heatcore.models.store import StoredModel
 from heatcore.models.training import masked_mean
+from heatcore.models.unet import compressed
 from heatcore.scene.kriging import krige_gaps
 from heatcore.scene.scene import Scene
 
@@ -35,9 +37,10 @@ def standardised(scene: Scene) -> tuple[list[Array | None], Array, Array]:
 def inpainting_conditions(layers: Sequence[Array | None], gaps: Array) -> Array:
     """The network corrects a first guess by kriging; a layer that the scene lacks is None."""
     conditions = np.zeros((CONDITIONS, *gaps.shape), np.float32)
-    for index, layer in enumerate(layers):
-        if layer is not None:
-            conditions[index], conditions[LAYERS + index] = krige_gaps(layer), 1
+    given = {index: layer for index, layer in enumerate(layers) if layer is not None}
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        for index, guess in zip(given, pool.map(krige_gaps, given.values()), strict=True):
+            conditions[index], conditions[LAYERS + index] = guess, 1
     conditions[-1] = gaps
     return conditions
 
@@ -51,13 +54,13 @@ class InpaintModel(StoredModel):
         self.network = PackedUNet(3 * LAYERS + 2, LAYERS, widths)
         self.diffusion = Diffusion("sample", steps)
 
-    def forward(self, x: Tensor, timestep: Tensor, conditions: Tensor) -> Tensor:
+    def _denoiser(self, conditions: Tensor) -> Denoiser:
         guess, has, gaps = conditions.split([LAYERS, LAYERS, 1], 1)
         # What lies just inside a gap shows in the fine detail at its edge.
-        detail = torch.asinh(6 * (guess - smooth(guess)))
-        layers = torch.cat([x * gaps * has / 4, torch.asinh(guess), detail, has[:, -1:], gaps], 1)
-        no_embedding = x.new_zeros(1, self.network.embedding_size)
-        return self.network(layers, timestep, no_embedding).float()
+        detail = compressed(6 * (guess - smooth(guess)))
+        given, shown = torch.cat([compressed(guess), detail, has[:, -1:], gaps], 1), gaps * has / 4
+        no_embedding = guess.new_zeros(1, self.network.embedding_size)
+        return lambda x, t: self.network(torch.cat([x * shown, given], 1), t, no_embedding).float()
 
     def loss(self, conditions: Tensor, truth: Tensor, random: torch.Generator) -> Tensor:
         """`truth` is NaN where it is not known."""
@@ -66,7 +69,7 @@ class InpaintModel(StoredModel):
         timestep = self.diffusion.draw_timesteps(len(truth), random, anywhere=0.1)
         noise = torch.randn(target.shape, generator=random).to(truth.device)
         x, wanted = self.diffusion.training_pair(target, noise, timestep)
-        error = self(x, timestep.to(truth.device), conditions) - wanted
+        error = self._denoiser(conditions)(x, timestep.to(truth.device)) - wanted
         # Temperature is smoother than the image, so its errors are smaller, and it matters more.
         importance = truth.new_tensor([1, 1, 1, 1, 1, 30])[:, None, None]
         known = gaps * has * truth.isfinite()
@@ -74,10 +77,12 @@ class InpaintModel(StoredModel):
 
     def sample(self, layers: Tensor) -> Tensor:
         """The mean of four samples, each with the tile mirrored another way."""
+        if not layers[:, CONDITIONS - 1].any():  # no gap in this chunk
+            return torch.zeros_like(layers[:, :LAYERS])
 
         def one(axes: tuple[int, ...], sign: int) -> Tensor:
             given, noise = layers.flip(axes).split([CONDITIONS, LAYERS], 1)
-            return self.diffusion.sample(lambda x, t: self(x, t, given), sign * noise).flip(axes)
+            return self.diffusion.sample(self._denoiser(given), sign * noise).flip(axes)
 
         ways = (((), 1), ((2, 3), -1), ((2,), 1), ((3,), -1))
         return torch.stack([one(*way) for way in ways]).mean(0)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from heatcore.io.grid import Array
+from heatcore.scene.filters import some_cells
 
 SUMMER_AIR_C = 30.0  # assumed for a tile with no thermal band, unless the user gives one
 BEST_CORRELATION = 0.8  # between generated and observed, in validation cities never trained on
@@ -13,7 +14,7 @@ BEST_CORRELATION = 0.8  # between generated and observed, in validation cities n
 def _on_land(values: Array, land: Array) -> Array:
     known = np.isfinite(values)
     on_land = known & land
-    return np.asarray(values[on_land if on_land.sum() > known.sum() / 20 else known])
+    return some_cells(values, on_land if on_land.sum() > known.sum() / 20 else known)
 
 
 def thermal_levels(lst_c: Array, land: Array) -> tuple[float, float]:

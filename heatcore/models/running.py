@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
 from heatcore.io.progress import Progress, quiet
 from heatcore.io.tiling import tiled
 from heatcore.models.batching import Inputs, together
-from heatcore.models.devices import default_device, device_of
+from heatcore.models.devices import NO_MEMORY, default_device, device_of
 from heatcore.models.graphs import forget_graphs, replayed
 from heatcore.models.store import StoredModel
 
@@ -47,10 +48,10 @@ class _Runner:
         kind = (self.model, self.method, inputs[0].shape[1:])
         try:
             return together(kind, self._in_batches, inputs)[..., :rows, :cols]
-        except torch.OutOfMemoryError:
-            side_cells = max(rows, cols) // (4 * self.align_cells) * self.align_cells
-            if side_cells < self.halo_cells // 2:
-                raise
+        except torch.OutOfMemoryError as error:
+            side_cells = max(rows, cols) // (3 * self.align_cells) * self.align_cells
+            if max(rows, cols) <= side_cells + 3 * self.halo_cells:  # it is mostly halo
+                raise InputError(NO_MEMORY) from error
         return tiled(self, layers, side_cells, self.halo_cells)
 
     def _in_batches(self, inputs: Inputs) -> Array:

@@ -42,7 +42,7 @@ class SimulatedAir:
     def loss(self, model: AirModel, mixing: Mixing, count: int, random: torch.Generator) -> Tensor:
         batch, which = self.crops.draw(count, SIDE_CELLS, random)
         conditions, parts, known = batch.split([CONDITIONS, 6, 1], 1)
-        on = batch.device
+        on, count = batch.device, len(batch)
         # The physical model is linear in the surface's excess, so a hotter day is exact.
         gain = (
             (0.2 + 0.4 * torch.randn(count, 1, 1, 1, generator=random)).clamp(max=0.8).exp().to(on)

@@ -54,9 +54,8 @@ def train_inpaint(model: InpaintModel, scenes: Sequence[Scene], run: Run) -> Non
         batch, _ = crops.draw(BATCH, SIDE_CELLS, random)
         sets = batch[:, : 2 * LAYERS].unflatten(1, (2, LAYERS))
         for optional, chance in ((slice(3, 5), 0.8), (slice(5, 6), 0.92)):
-            sets[:, :, optional] *= (torch.rand(BATCH, 1, 1, 1, 1, generator=random) < chance).to(
-                on
-            )
+            kept = torch.rand(len(batch), 1, 1, 1, 1, generator=random) < chance
+            sets[:, :, optional] *= kept.to(on)
         with half_precision(on):
             return model.loss(batch[:, :CONDITIONS], batch[:, CONDITIONS:], random)
 

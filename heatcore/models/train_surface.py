@@ -52,16 +52,16 @@ class _Examples:
 
 
 def train_diffusion(model: SurfaceModel, scenes: Sequence[Scene], run: Run) -> None:
-    on, examples, count = device_of(model), _Examples(model, scenes), 24
+    on, examples = device_of(model), _Examples(model, scenes)
     start = torch.randn(len(scenes), CODE_SIZE, generator=torch.Generator().manual_seed(run.seed))
     codes = nn.Parameter(0.3 * start.to(on))
 
     def loss(random: torch.Generator) -> Tensor:
         def keep(chance: float) -> Tensor:
-            return (torch.rand(count, 1, generator=random) < chance).float().to(on)
+            return (torch.rand(len(batch), 1, generator=random) < chance).float().to(on)
 
-        batch, scene = examples.draw(count, 80, random)
-        infrared_gain = (0.07 * torch.randn(count, 2, 1, 1, generator=random)).exp().to(on)
+        batch, scene = examples.draw(24, 80, random)
+        infrared_gain = (0.07 * torch.randn(len(batch), 2, 1, 1, generator=random)).exp().to(on)
         batch[:, 3:5] = ((batch[:, 3:5] + 3) * infrared_gain - 3) * batch[:, 5:6]
         batch[:, 3:6] *= keep(0.7)[..., None, None]  # or RGB alone
         with half_precision(on):

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
 from heatcore.io.progress import Progress, quiet
 from heatcore.models.checkpoint import Checkpoint
+from heatcore.models.devices import NO_MEMORY
+from heatcore.models.graphs import forget_graphs
 
 CHECKPOINT_EVERY_S = 20.0
+MOST_HALVINGS = 6
+
+_halvings = ContextVar("halvings", default=0)
 
 
 def fast_gpu() -> AbstractContextManager[None]:
@@ -28,6 +35,27 @@ def half_precision(on: torch.device) -> AbstractContextManager[Any]:
     """bfloat16 where the hardware has it, which about halves a training step."""
     has_it = torch.cpu._is_avx512_bf16_supported() if on.type == "cpu" else on.type == "cuda"
     return torch.autocast(on.type, torch.bfloat16, enabled=has_it)
+
+
+def batch_size(wanted: int) -> int:
+    """What a loss should draw: fewer than it wants once the device has run out of memory."""
+    return max(1, wanted >> _halvings.get())
+
+
+def _gradients(loss: Callable[[], Tensor], optimiser: torch.optim.Optimizer, least: int) -> int:
+    """One backward pass. Gives how many times its batch had to be halved to fit."""
+    for halvings in range(least, MOST_HALVINGS + 1):
+        token = _halvings.set(halvings)
+        try:
+            with torch.enable_grad():
+                loss().backward()
+            return halvings
+        except torch.OutOfMemoryError:
+            optimiser.zero_grad()
+            forget_graphs()
+        finally:
+            _halvings.reset(token)
+    raise InputError(NO_MEMORY)
 
 
 def fit(
@@ -46,12 +74,12 @@ def fit(
     optimiser = torch.optim.AdamW(groups, betas=(0.85, 0.99), weight_decay=0.0, fused=True)
     parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
     warm_up, saved_s = max(1, min(steps // 10, 300)), time.monotonic()
+    halvings = 0
     for step in range(checkpoint.restore(optimiser) if checkpoint else 0, steps):
         share = min(1, (step + 1) / warm_up) * (1 + math.cos(math.pi * step / steps)) / 2
         for group, rate in zip(optimiser.param_groups, rates, strict=True):
             group["lr"] = rate * share
-        with torch.enable_grad():
-            loss().backward()
+        halvings = _gradients(loss, optimiser, halvings)
         torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         optimiser.step()
         optimiser.zero_grad()
@@ -111,7 +139,8 @@ class Crops:
         self.running_chance = torch.from_numpy(running / running[-1])
 
     def draw(self, count: int, side: int, random: torch.Generator) -> tuple[Tensor, Tensor]:
-        """The crops, and the stack that each came from."""
+        """The crops, and the stack that each came from. There are `batch_size(count)` of them."""
+        count = batch_size(count)
         lots = torch.rand(count, generator=random, dtype=torch.float64)
         centres = torch.searchsorted(self.running_chance, lots, right=True)
         which = torch.searchsorted(self.starts, centres, right=True) - 1

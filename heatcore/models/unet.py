@@ -23,10 +23,16 @@ SPAN = 16.0  # the sigmoid's 0 to 1 stands for this many spreads, centred on the
 FIT_STEPS, FIT_BATCH, FIT_SIDE_CELLS, FIT_RATE = 120, 4, 96, 2e-3
 
 
+def compressed(values: Tensor) -> Tensor:
+    """asinh, which torch works out ten times more slowly on a CPU."""
+    size = values.abs()
+    return torch.log(size + torch.sqrt(size * size + 1)).copysign(values)
+
+
 def colour_features(rgb: Tensor) -> Tensor:
     """Normalised bands are nearly equal, so their differences, which carry colour, are added."""
     red, green, blue = rgb.unbind(1)
-    return torch.asinh(torch.stack([green, 3 * (green - red), 3 * (blue - green)], 1))
+    return compressed(torch.stack([green, 3 * (green - red), 3 * (blue - green)], 1))
 
 
 def _block(inputs: int, outputs: int) -> nn.Sequential:

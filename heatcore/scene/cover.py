@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 from heatcore.io.grid import Array
-from heatcore.scene.filters import blur
+from heatcore.scene.filters import blur, some_cells
 from heatcore.scene.optics import normalised_difference
 from heatcore.scene.scene import Scene
 
@@ -36,27 +36,31 @@ class Cover:
     def green_lst_c(self, lst_c: Array) -> float:
         """Surface temperature of the greenest land, which by day stays near that of the air."""
         known = np.isfinite(lst_c) & np.isfinite(self.green)
-        greenness = np.where(self.water, -1, blur(self.green, 2))[known]
-        return float(np.median(lst_c[known][greenness >= np.percentile(greenness, 98)]))
+        greenness = np.where(self.water, -1, blur(self.green, 2))
+        greenest = greenness >= np.percentile(some_cells(greenness, known), 98)
+        return float(np.median(lst_c[known & greenest]))
 
 
 def water_bodies(wet: Array, cell_m: float) -> Array:
     """Keep the wet pixels that join a body at least 60 m wide; the rest are shadows and roofs."""
     if cell_m > 50:
         return wet
-    bodies = ndimage.binary_opening(wet, np.ones((3, 3)))
-    return np.asarray(ndimage.binary_dilation(bodies, iterations=3, mask=wet))
+    cells = wet.astype(np.uint8)
+    bodies = cv2.morphologyEx(cells, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8), borderValue=0)
+    for _ in range(3):
+        bodies = cv2.dilate(bodies, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) & cells
+    return bodies.astype(bool)
 
 
 def infrared_cover(scene: Scene) -> Cover:
     red, green, _, nir, swir1 = scene.bands
-    haze = max(0.0, float(np.nanpercentile(red, 0.5)) - CLEAR_AIR_DARKEST_RED)
+    haze = max(0.0, float(np.percentile(some_cells(red, scene.valid), 0.5)) - CLEAR_AIR_DARKEST_RED)
     ndvi = normalised_difference(nir, red - haze)
     # Short-wave infrared sees through algae, which make a lake look like a lawn in NDVI.
     mndwi = normalised_difference(green - haze, swir1)
     wet = (swir1 < 0.09) & ((mndwi > -0.08) | ((nir < 0.07) & (swir1 < 0.045) & (ndvi < 0.45)))
     water = water_bodies(wet, scene.grid.cell_m)
-    land_ndvi = blur(np.where(water, np.nan, ndvi), 1)[scene.valid & ~water]
+    land_ndvi = some_cells(blur(np.where(water, np.nan, ndvi), 1), scene.valid & ~water)
     built, woods = np.percentile(land_ndvi, [15, 98]) if land_ndvi.size else (0, 1)
     built, woods = min(built, MOST_NDVI_OF_BUILT), max(woods, LEAST_NDVI_OF_WOODS)
     greenness = np.clip((ndvi - built) / (woods - built), 0, 1)

@@ -1,19 +1,41 @@
 """Array operations over the last two axes that respect missing cells."""
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
 from heatcore.io.grid import Array
 
+ENOUGH_CELLS = 300_000
+
+
+def _gaussian(values: Array, sigma_cells: float) -> Array:
+    side = 2 * int(4 * sigma_cells + 0.5) + 1
+    layers = np.ascontiguousarray(values, np.float32).reshape(-1, *values.shape[-2:])
+    blurred = np.empty_like(layers)
+    for layer, out in zip(layers, blurred, strict=True):
+        cv2.GaussianBlur(layer, (side, side), sigma_cells, out, sigma_cells, cv2.BORDER_REFLECT)
+    return blurred.reshape(values.shape)
+
 
 def blur(values: Array, sigma_cells: float) -> Array:
     """Gaussian mean of the finite cells nearby; NaN only where there are none."""
     valid = np.isfinite(values)
-    total, weight = (
-        ndimage.gaussian_filter(layer.astype(np.float32), sigma_cells, axes=(-2, -1))
-        for layer in (np.where(valid, values, 0), valid)
-    )
+    if valid.all():
+        return _gaussian(values, sigma_cells)
+    total, weight = (_gaussian(layer, sigma_cells) for layer in (np.where(valid, values, 0), valid))
     return np.divide(total, weight, out=np.full_like(total, np.nan), where=weight > 0)
+
+
+def _block_sum(values: Array, factor: int) -> Array:
+    for axis in (-2, -1):
+        lines = np.moveaxis(values, axis, 0)
+        total = lines[::factor].astype(np.float32)
+        for offset in range(1, factor):
+            part = lines[offset::factor]
+            total[: len(part)] += part
+        values = np.moveaxis(total, 0, axis)
+    return values
 
 
 def block_mean(values: Array, factor: int) -> Array:
@@ -21,11 +43,16 @@ def block_mean(values: Array, factor: int) -> Array:
     if factor == 1:
         return values
     valid = np.isfinite(values)
-    total, count = np.where(valid, values, 0), valid
-    for axis in (-1, -2):
-        starts = np.arange(0, values.shape[axis], factor)
-        total, count = (np.add.reduceat(a, starts, axis, np.float32) for a in (total, count))
+    total = _block_sum(values if valid.all() else np.where(valid, values, 0), factor)
+    count = _block_sum(valid, factor)
     return np.divide(total, count, out=np.full_like(total, np.nan), where=count > 0)
+
+
+def some_cells(values: Array, where: Array) -> Array:
+    """`values[..., where]`, evenly thinned where that is more than a percentile needs."""
+    cells = np.flatnonzero(where)
+    step = len(cells) // ENOUGH_CELLS | 1  # odd, so that it does not keep to the same columns
+    return values.reshape(*values.shape[:-2], -1)[..., cells[::step]]
 
 
 def enlarge(values: Array, factor: int, shape: tuple[int, int]) -> Array:
@@ -40,6 +67,11 @@ def enlarge(values: Array, factor: int, shape: tuple[int, int]) -> Array:
         first = values.take(low, axis)
         values = first + part * (values.take(np.minimum(low + 1, last), axis) - first)
     return values
+
+
+def distance_cells(to: Array) -> Array:
+    """From each cell's centre to that of the nearest true one, of which there must be one."""
+    return cv2.distanceTransform((~to).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
 
 
 def fill_nearest(values: Array) -> Array:

@@ -1,11 +1,11 @@
 """Kriging a raster's gaps, with the covariance read from the raster's own spectrum."""
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 from scipy.sparse.linalg import LinearOperator, cg
 
 from heatcore.io.grid import Array
-from heatcore.scene.filters import block_mean, enlarge
+from heatcore.scene.filters import block_mean, distance_cells, enlarge
 
 RINGS = 14
 ITERATIONS = (8, 12)  # before and after the spectrum is read again from the filled raster
@@ -65,7 +65,7 @@ def krige_gaps(values: Array) -> Array:
     if not gaps.any() or not np.nanstd(values):
         return np.where(gaps, mean, values)
     filled = smooth_fill((values - mean).astype(np.float32))
-    width_cells = 4 * float(ndimage.distance_transform_edt(gaps)[gaps].mean())
+    width_cells = 4 * float(distance_cells(~gaps)[gaps].mean())
     for iterations in ITERATIONS:
         filled = _solve(filled, gaps, width_cells, iterations)
     return np.where(gaps, filled + mean, values)

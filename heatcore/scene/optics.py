@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heatcore.io.grid import Array
-from heatcore.scene.filters import blur, fill_nearest
+from heatcore.scene.filters import blur, fill_nearest, some_cells
 from heatcore.scene.scene import Scene
 
 DISPLAY_GAMMA = 1 / 1.3
@@ -17,7 +17,7 @@ def textured_ground(scene: Scene, within: Array | bool = True) -> Array:
     brightness = scene.bands[:3].mean(0)
     texture = blur(np.abs(brightness - blur(brightness, 1.5)), 3)
     ground = scene.valid & within
-    return np.asarray(ground & (texture >= 0.25 * np.percentile(texture[ground], 90)))
+    return np.asarray(ground & (texture >= 0.25 * np.percentile(some_cells(texture, ground), 90)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Levels:
     @classmethod
     def of(cls, scene: Scene, within: Array | bool = True) -> "Levels":
         textured = textured_ground(scene, within)
-        low, centre, high = np.percentile(scene.bands[:, textured], [10, 50, 90], axis=1)
+        low, centre, high = np.percentile(some_cells(scene.bands, textured), [10, 50, 90], axis=1)
         spread = np.concatenate([(high - low)[:3] / 2, centre[3:] / 3])
         spread = np.maximum(spread, 0.02 * np.abs(centre) + 1e-6)
         return cls(*(level.astype(np.float32)[:, None, None] for level in (centre, spread)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Painting:
     spared: Array  # share of each cell's sunlight that those keep from heating it
     look: Array  # `bands` with the new roofs, to be shown
 
-    @property
+    @cached_property
     def touched(self) -> Array:
         return np.minimum(self.changed + self.roofed, 1)
 
@@ -108,10 +109,10 @@ class Painter:
         look = bands.copy() if roofs else bands
         for window, recoloured in roofs:
             look[:, *window] += recoloured
-        changed = np.minimum(changed, 1)
-        intensity = np.divide(
-            changed, np.minimum(at_full, 1), np.ones_like(changed), where=changed > 0
-        )
+        intensity = np.ones_like(changed)
+        for window in (item.window for item in placed):
+            new = np.minimum(changed[window], 1, out=changed[window])
+            np.divide(new, np.minimum(at_full[window], 1), intensity[window], where=new > 0)
         return Painting(bands, changed, intensity, roofed, spared, look)
 
     def new_shares(self, placed: Sequence[Placed]) -> list[Array]:

@@ -3,6 +3,7 @@
 import numpy as np
 import shapely
 import streamlit as st
+from affine import Affine
 from rasterio.crs import CRS
 
 from heatcore.export.colours import Scale
@@ -24,6 +25,13 @@ panels = [
     Panel("Two", field + 1, scale, "°C", "Air"),
     Panel("Change", change, Scale.about_zero(change), "K", under=picture),
 ]
+if st.query_params.get("city"):
+    city = Grid(grid.crs, ORIGIN @ Affine.scale(1 / 6), (2100, 3000))
+    stripes = np.resize(np.float32([10, 20]), city.shape)  # 15 on any coarser grid
+    pair = [Panel("Coarse", np.full((105, 150), 12.0), Scale("air", 10, 20), "°C", step=20)]
+    pair.append(Panel("Fine", stripes, pair[0].scale, "°C"))
+    show_maps(city, pair, key="city", swipe=True, streets=lambda view: shapely.box(*view))
+    st.stop()
 count = 2 if st.toggle("Fewer") else 4
 show_maps(
     grid,

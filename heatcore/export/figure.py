@@ -7,8 +7,8 @@ import numpy as np
 import shapely
 
 from heatcore.export.colours import scales
-from heatcore.export.composer import Note, View, compose
-from heatcore.export.panels import Panel
+from heatcore.export.composer import Note, compose
+from heatcore.export.panels import Panel, View
 from heatcore.export.scenario_layers import layer_panels, outlines_of
 from heatcore.export.scorecard import comfort_basis
 from heatcore.io.units import Unit

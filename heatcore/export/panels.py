@@ -1,5 +1,6 @@
 """What a map shows. The same panels go to the viewer on a page and to the figure composer."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,9 @@ import numpy as np
 from shapely.geometry.base import BaseGeometry
 
 from heatcore.export.colours import Scale
-from heatcore.io.grid import Array, Grid
+from heatcore.io.grid import Array, Grid, Window
+
+View = tuple[float, float, float, float]  # left, top, right and bottom in a grid's cells
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,17 @@ class Panel:
             if self.legend and self.unit
             else self.legend or self.unit
         )
+
+    def part(self, view: View) -> Window:
+        """The rows and columns of the values that a view touches."""
+        (rows, cols), (left, top, right, bottom) = (
+            self.values.shape[-2:],
+            np.divide(view, self.step),
+        )
+        return np.s_[
+            max(0, int(top)) : min(rows, math.ceil(bottom)),
+            max(0, int(left)) : min(cols, math.ceil(right)),
+        ]
 
     def marker_cells(self, grid: Grid) -> Array:
         return grid.cells(np.reshape([(each.lon, each.lat) for each in self.markers], (-1, 2)))

@@ -30,6 +30,11 @@ def component(name: str, *scripts: str) -> Any:
     )
 
 
+def unseen_component(name: str, *scripts: str) -> Any:
+    """One that only carries data, and so has no map."""
+    return st.components.v2.component(f"heatcore_{name}", js=_read(*scripts, f"{name}.js"))
+
+
 def _encode(values: Array) -> str:
     return base64.b64encode(np.ascontiguousarray(values).data).decode()
 

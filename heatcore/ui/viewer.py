@@ -8,14 +8,19 @@ from typing import Any
 import numpy as np
 import shapely
 import streamlit as st
+from shapely.geometry.base import BaseGeometry
 
-from heatcore.export.panels import Outline, Panel, picture_rgba
-from heatcore.io.grid import Array, Grid
+from heatcore.export.panels import Panel, View
+from heatcore.io.grid import Grid
 from heatcore.io.vector import lines_of
-from heatcore.scene.filters import block_mean
-from heatcore.ui.component import MOST_PIXELS_A_SIDE, block, component, grid_data, palette
+from heatcore.ui.component import component, grid_data, palette, unseen_component
+from heatcore.ui.sheets import detail_of, whole_of, whole_skip
 
 FULL_HEIGHT = "calc(100vh - 72px)"  # all that is left under the top bar
+UNDER_A_BAR = "calc(100vh - 122px)"  # and under one more row of controls
+STREETS_M = 1800  # the widest view that shows outlines
+
+Streets = Callable[[View], BaseGeometry]  # both in the grid's cells
 
 
 @dataclass(frozen=True)
@@ -50,63 +55,77 @@ def show_maps(
     key: str,
     height: int | str = FULL_HEIGHT,
     columns: int | None = None,
+    swipe: bool = False,
     credit: str = "",
-    view: tuple[float, float, float, float] | None = None,
+    view: View | None = None,
+    streets: Streets | None = None,
     on_click: Callable[[Click], None] | None = None,
 ) -> None:
-    """Pan and zoom cause no rerun, and are kept until the grid or `view` changes.
+    """Pan and zoom do not rerun the page, and are kept until the grid or `view` changes.
 
-    `height` is pixels or CSS. `view` is left, top, right and bottom in cells. Only with `on_click`
-    does a click rerun the page; it is called before that run, as a widget's callback is.
+    `height` is pixels or CSS. With `swipe`, two panels lie on each other. `streets` gives outlines
+    to find one's way by, once a view is that close. Only with `on_click` does a click rerun the
+    page; it is called before that run, as a widget's callback is.
     """
 
     def clicked() -> None:
         if on_click and (click := last_click(key, grid)):
             on_click(click)
 
+    coarsened = [panel.step * whole_skip(panel) for panel in panels if whole_skip(panel) > 1]
+    detailed = max([*coarsened, STREETS_M / grid.cell_m / 300 if streets else 0])
     data = grid_data(grid, credit) | {
         "key": key,
         "grid": _identity(grid),
         "view": view and [float(edge) for edge in view],
         "height": f"{height}px" if isinstance(height, int) else height,
-        "columns": columns or (2 if len(panels) == 4 else len(panels)),
+        "columns": 1 if swipe else columns or (2 if len(panels) == 4 else len(panels)),
+        "swipe": swipe,
         "clickable": on_click is not None,
+        "detailed": detailed,  # the cells to a pixel under which there is more to fetch
         "panels": [_panel(panel, grid) for panel in panels],
     }
-    component("viewer")(key=key, data=data, on_click_change=clicked)
+    component("viewer", "link.js")(key=key, data=data, on_click_change=clicked)
+    if detailed:
+        with st.container(key=f"unseen-{key}"):
+            _send_detail(grid, panels, key, streets)
+
+
+@st.fragment
+def _send_detail(grid: Grid, panels: Sequence[Panel], key: str, streets: Streets | None) -> None:
+    wanted = (st.session_state.get(f"{key}-detail") or {}).get("wanted")
+    data = {"key": key, "grid": _identity(grid), "wanted": wanted}
+    if wanted and wanted["grid"] == data["grid"]:
+        left, top, right, bottom = view = wanted["view"]
+        data["panels"] = [detail_of(panel, view, wanted["perPixel"]) for panel in panels]
+        if streets and max(right - left, bottom - top) * grid.cell_m < STREETS_M:
+            data["streets"] = _lines(streets(view), 1)
+    detail = unseen_component("detail", "link.js")
+    detail(key=f"{key}-detail", data=data, on_wanted_change=lambda: None)
 
 
 def _panel(panel: Panel, grid: Grid) -> dict[str, Any]:
-    skip = -(-max(panel.values.shape) // MOST_PIXELS_A_SIDE)
-    step, picture = panel.step * skip, panel.under if panel.scale else panel.values
     markers = zip(panel.markers, panel.marker_cells(grid), panel.marker_colours(), strict=True)
-    data: dict[str, Any] = {
+    return whole_of(panel) | {
         "title": panel.title,
         "caption": panel.caption,
         "unit": panel.unit,
         "digits": panel.digits,
-        "outlines": [_outline(outline, grid) for outline in panel.outlines],
+        "scale": panel.scale and asdict(panel.scale) | {"colours": palette(panel.scale.palette)},
+        "outlines": [
+            {"lines": _lines(grid.to_cells(each.geometry), 3)}
+            | {"colour": each.colour, "label": each.label}
+            for each in panel.outlines
+        ],
         "markers": [
-            {"at": _points(at), "colour": colour, "chosen": bool(marker.chosen)}
+            {"at": at.round(3).tolist(), "colour": colour, "chosen": bool(marker.chosen)}
             | {"id": marker.id, "label": marker.label}
             | {"value": float(v) if (v := marker.value) is not None and np.isfinite(v) else None}
             for marker, at, colour in markers
             if np.isfinite(at).all()
         ],
     }
-    if picture is not None:
-        data["picture"] = block(picture_rgba(picture[:, ::skip, ::skip]), step)
-    if panel.scale:
-        data["field"] = block(block_mean(panel.values, skip).astype("<f4"), step)
-        data["scale"] = asdict(panel.scale) | {"colours": palette(panel.scale.palette)}
-    return data
 
 
-def _points(cells: Array) -> list:
-    return list(cells.round(3).tolist())
-
-
-def _outline(outline: Outline, grid: Grid) -> dict[str, Any]:
-    lines = lines_of(grid.to_cells(outline.geometry))
-    points = [_points(shapely.get_coordinates(line)) for line in lines]
-    return {"lines": points, "colour": outline.colour, "label": outline.label}
+def _lines(cells: BaseGeometry, digits: int) -> list[list]:
+    return [shapely.get_coordinates(line).round(digits).tolist() for line in lines_of(cells)]

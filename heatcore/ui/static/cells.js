@@ -45,21 +45,30 @@ function openGrid(map, { size: [cols, rows], cellM, credit }, fill) {
   map.options.crs.distance = (a, b) => distance(pointOf(a), pointOf(b)) * cellM;
   map.invalidateSize().setMaxBounds(null).setMinZoom(-10).setMaxZoom(20);
   const whole = map.getBoundsZoom(bounds);
-  map.setMinZoom(whole - 0.5).setMaxZoom(Math.max(whole + 2, Math.log2(cellM) + 0.5));
+  map.setMinZoom(whole - 0.5).setMaxZoom(Math.max(whole + 2, Math.log2(cellM) + 0.5, 4.5));
   map.setView(bounds.getCenter(), map.getBoundsZoom(bounds, fill), { animate: false });
   map.setMaxBounds(bounds.pad(0.5)).attributionControl?.setPrefix(span(credit).innerHTML);
 }
 
 // Leaflet's SVG overlay stretches any element between two corners, a canvas too.
-function overlaysOn(map, pane) {
-  const [image, colour] = ["image", "colour"].map((className, zIndex) =>
-    L.svgOverlay(document.createElement("canvas"), [[0, 0], [1, 1]], { pane, zIndex: zIndex + 1, className }).addTo(map));
+function overlaysOn(map, pane, prefix = "") {
+  const [image, colour] = ["image", "colour"].map((name, zIndex) =>
+    L.svgOverlay(document.createElement("canvas"), [[0, 0], [1, 1]], { pane, zIndex: zIndex + 1, className: prefix + name }).addTo(map));
   return { image, colour };
 }
 
 function stretch(overlay, bytes, block) {
   canvasOf(bytes, block, overlay.getElement());
-  overlay.setBounds([[0, 0], [block.rows * block.step, block.cols * block.step]]);
+  const { left, top, cols, rows, step } = block;
+  overlay.setBounds([[top * step, left * step], [(top + rows) * step, (left + cols) * step]]);
+}
+
+// `slide` is given the share of the frame's width that lies left of the grip.
+function onSwipe(swipe, slide) {
+  const grip = swipe.querySelector("button"), frame = swipe.parentNode, to = (share) => slide(Math.min(0.98, Math.max(0.02, share)));
+  grip.onpointerdown = ({ pointerId }) => grip.setPointerCapture(pointerId);
+  grip.onpointermove = ({ buttons, clientX }) => buttons && to((clientX - frame.getBoundingClientRect().left) / frame.clientWidth);
+  grip.onkeydown = ({ key }) => to((swipe.offsetLeft + 1) / frame.clientWidth + ({ ArrowLeft: -0.02, ArrowRight: 0.02 }[key] ?? 0));
 }
 
 // With `fades`, a pale image shows through where next to nothing changes, to say where one is.

@@ -63,13 +63,10 @@ class Editor {
       };
       drawing.update(this.inspected, changes[name]());
     });
-    const grip = this.find(".swipe button"), slide = (to) => {
-      this.swipe = Math.min(0.98, Math.max(0.02, to));
+    onSwipe(this.find(".swipe"), (share) => {
+      this.swipe = share;
       this.placeSwipe();
-    };
-    grip.onpointerdown = ({ pointerId }) => grip.setPointerCapture(pointerId);
-    grip.onpointermove = (event) => event.buttons && slide(this.map.mouseEventToContainerPoint(event).x / frame.clientWidth);
-    grip.onkeydown = ({ key }) => slide(this.swipe + ({ ArrowLeft: -0.02, ArrowRight: 0.02 }[key] ?? 0));
+    });
   }
 
   receive(data, setState) {

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 import shapely
@@ -22,10 +23,12 @@ from matplotlib.patheffects import withStroke
 from PIL import Image
 
 from heatcore.export.colours import PALETTES
-from heatcore.export.panels import Panel, picture_rgba
+from heatcore.export.fonts import figure_families
+from heatcore.export.panels import Panel, View, picture_rgba
 from heatcore.io.errors import InputError
-from heatcore.io.grid import Array, Grid
+from heatcore.io.grid import Array, Grid, Window
 from heatcore.io.vector import lines_of
+from heatcore.scene.filters import block_mean
 
 DPI = 300
 FORMATS = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
@@ -34,10 +37,9 @@ SHEET_PT = 864.0
 EDGE_PT, GAP_PT, HEADING_PT, BAR_PT, LINE = 22.0, 12.0, 22.0, 50.0, 1.3
 LETTER = 0.56  # mean width of a letter, as a share of the type size
 
-View = tuple[float, float, float, float]
-
 # Text stays text: selectable in SVG and PDF, and never read as a formula.
 rcParams.update({"svg.fonttype": "none", "pdf.fonttype": 42, "text.parse_math": False})
+rcParams["font.family"] = figure_families()
 
 
 @dataclass(frozen=True)
@@ -120,8 +122,9 @@ def compose(
 
 
 def _wrapped(text: str, size: float, room_pt: float, most_lines: int) -> str:
-    """Capitals count for more, so that no name runs off the sheet."""
-    wide = sum(1 + (letter in "MW") for letter in text if letter.isupper()) / max(len(text), 1)
+    """Capitals and square letters count for more, so that no name runs off the sheet."""
+    broad = sum(letter in "MW" or 2 * (east_asian_width(letter) == "W") for letter in text)
+    wide = (sum(map(str.isupper, text)) + broad) / max(len(text), 1)
     letters = max(4, int(room_pt / (size * (LETTER + 0.22 * wide)) + 0.5))
     if most_lines == 1:
         return text if len(text) <= letters else f"{text[: letters - 1]}…"
@@ -139,14 +142,14 @@ def _has_bar(row: Sequence[Panel | Note], index: int) -> bool:
     )
 
 
-def _coloured(panel: Panel, part: tuple[slice, slice]) -> Array:
+def _coloured(panel: Panel, part: Window, skip: int) -> Array:
     if panel.scale is None:
-        return picture_rgba(panel.values[:, *part])
-    values, scale = panel.values[part], panel.scale
+        return picture_rgba(panel.values[:, *part][:, ::skip, ::skip])
+    values, scale = block_mean(panel.values[part], skip), panel.scale
     rgba = scale.rgba(values)
     if panel.under is None:
         return rgba
-    pale = picture_rgba(panel.under[:, *part])
+    pale = picture_rgba(panel.under[:, *part][:, ::skip, ::skip])
     pale[..., :3] = np.minimum(134 + 0.7 * pale[..., :3].mean(-1, keepdims=True), 255)
     if scale.palette == "change":
         strength = 40 + np.abs(values) / (scale.high - scale.low) * 5000
@@ -182,13 +185,13 @@ class _Sheet:
             top += 14 + _height_pt(plain, 9)
 
     def map(self, panel: Panel, box: View, has_bar: bool) -> None:
-        axes, (left, top, right, bottom), step = self.axes(*box), self.view, panel.step
-        row, col = max(0, int(top / step)), max(0, int(left / step))
-        rgba = _coloured(
-            panel, np.s_[row : math.ceil(bottom / step), col : math.ceil(right / step)]
-        )
-        extent = np.array([col, col + rgba.shape[1], row + rgba.shape[0], row]) * step
-        enlarged = rgba.shape[1] < box[2] * self.zoom / 72 * DPI
+        axes, (left, top, right, bottom) = self.axes(*box), self.view
+        (rows, cols), width_px = panel.part(self.view), box[2] * self.zoom / 72 * DPI
+        skip = max(1, int((cols.stop - cols.start) / width_px))
+        rgba = _coloured(panel, (rows, cols), skip)
+        height, width = np.multiply(rgba.shape[:2], skip)
+        extent = panel.step * np.add([0, width, height, 0], [cols.start] * 2 + [rows.start] * 2)
+        enlarged = rgba.shape[1] < width_px
         axes.imshow(
             rgba, extent=tuple(extent), aspect="auto", interpolation="none" if enlarged else "auto"
         )

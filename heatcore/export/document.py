@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
-from heatcore.export.scorecard import Row
+from heatcore.export.fonts import PDF_FONTS, with_pdf_fonts
 
 ACCENT, FAINT = "#0f766e", "#5b666b"
 _STYLE = f"""
@@ -26,11 +26,18 @@ th:first-child {{ padding-left: 0; text-align: left; }} tbody th {{ font-weight:
 h2, h3 {{ break-after: avoid; }} tr, img {{ break-inside: avoid; }}
 """
 
+Cell = tuple[str, str]  # a figure, and its range or a remark
+
 
 @dataclass(frozen=True)
 class Text:
     words: str
     style: str = "p"  # or h1, h2, h3, small
+
+
+class Row(NamedTuple):
+    label: str
+    cells: list[Cell]
 
 
 @dataclass(frozen=True)
@@ -86,11 +93,13 @@ def _pdf_styles() -> dict[str, Any]:
     """In the figures' typeface, which has far more letters than those that every PDF reader has."""
     from matplotlib import get_data_path
     from reportlab.lib.styles import ParagraphStyle
-    from reportlab.pdfbase import pdfmetrics, ttfonts
+    from reportlab.pdfbase import cidfonts, pdfmetrics, ttfonts
 
     plain, bold = "DejaVuSans", "DejaVuSans-Bold"
     for font in (plain, bold):
         pdfmetrics.registerFont(ttfonts.TTFont(font, f"{get_data_path()}/fonts/ttf/{font}.ttf"))
+    for font in PDF_FONTS:
+        pdfmetrics.registerFont(cidfonts.UnicodeCIDFont(font))
 
     def style(size: float, font: str = plain, **more: Any) -> Any:
         return ParagraphStyle("", fontName=font, fontSize=size, leading=1.35 * size, **more)
@@ -119,7 +128,7 @@ def as_pdf(title: str, blocks: Sequence[Block]) -> bytes:
     width = pdf.width - 12
 
     def words(text: str, style: str) -> Any:
-        return platypus.Paragraph(escape(text[:3000], quote=False), styles[style])
+        return platypus.Paragraph(with_pdf_fonts(escape(text[:3000], quote=False)), styles[style])
 
     def table(block: Table) -> Any:
         corner, *headers = block.headers

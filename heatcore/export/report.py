@@ -7,9 +7,8 @@ from importlib.metadata import version
 from itertools import count
 
 from heatcore.export import scorecard
-from heatcore.export.document import Block, Picture, Table, Text, as_html, as_pdf
+from heatcore.export.document import Block, Picture, Row, Table, Text, as_html, as_pdf
 from heatcore.export.figure import credits_of, scenario_figure
-from heatcore.export.scorecard import Row
 from heatcore.io.units import Unit
 from heatcore.scene.library import label_of
 from heatcore.whatif.appraisal import Appraisal

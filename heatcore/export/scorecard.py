@@ -1,10 +1,10 @@
 """Appraisals in words and rounded figures: the rows that the page, report and command show."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from heatcore.export.document import Cell, Row
 from heatcore.io.units import Unit
 from heatcore.models.comfort import HEAT_INDEX_FROM_C
 from heatcore.whatif.appraisal import THRESHOLDS_K, Appraisal, Benefit, Estimate, round_people
@@ -13,13 +13,6 @@ from heatcore.whatif.measures import MEASURES
 from heatcore.whatif.summary import change_words, hectares, mean_change
 
 NONE = ("–", "")
-
-Cell = tuple[str, str]  # a figure, and its range or a remark
-
-
-class Row(NamedTuple):
-    label: str
-    cells: list[Cell]
 
 
 def _count(value: float) -> str:

@@ -1,0 +1,44 @@
+"""What side panels are made of. Users' text is always escaped."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+from heatcore.export.document import Row, Table
+from heatcore.models.tables import Table as Scores
+from heatcore.ui.messages import small_print
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+def _words(style: str, text: str) -> None:
+    unbroken = escape(text).replace(" °", "\N{NO-BREAK SPACE}°")
+    st.html(f'<p class="hc-{style}">{unbroken}</p>')
+
+
+def finding(text: str) -> None:
+    _words("sentence", text)
+
+
+def heading(text: str) -> None:
+    _words("heading", text)
+
+
+def table(headers: Sequence[str], rows: Sequence[Row]) -> None:
+    st.html(f'<div class="hc-table">{Table(headers, rows).html()}</div>')
+
+
+def plain_table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table(headers, [Row(label, [(cell, "") for cell in cells]) for label, *cells in rows])
+
+
+def score_table(scores: Scores) -> None:
+    small_print(*filter(None, (scores.verdict.replace("**", ""), scores.caption)))
+    plain_table(scores.header, scores.rows)
+
+
+def chart(figure: "Figure") -> None:
+    st.plotly_chart(figure, config={"displayModeBar": False})

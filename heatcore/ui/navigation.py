@@ -1,25 +1,73 @@
-"""The pages, and the menu that each one shows at the left of its top bar."""
+"""The pages, and the bar with their menu that each one has at its top."""
+
+from typing import NamedTuple
 
 import streamlit as st
 
+
+class Page(NamedTuple):
+    title: str
+    icon: str
+    purpose: str = ""
+
+
+LANDING = "editor"  # at the root address
 PAGES = {
-    "pages/editor.py": "Scenario editor",
-    "pages/layers.py": "Heat layers",
-    "pages/accuracy.py": "Model accuracy",
-    "pages/subgrid.py": "San Francisco subgrids",
-    "pages/campus.py": "Campus extremes",
+    "home": Page("Home", "home"),
+    "editor": Page(
+        "Scenario editor",
+        "draw",
+        "Draw a park, a lake or cool roofs on a satellite tile. See how much cooler it gets, for "
+        "whom and at what cost.",
+    ),
+    "layers": Page(
+        "Heat layers",
+        "layers",
+        "Find where a city is hot today: its image, greenery, surface and air temperature side by "
+        "side.",
+    ),
+    "accuracy": Page(
+        "Model accuracy",
+        "fact_check",
+        "Check how far to trust those two pages: each model's error on ground that it did not "
+        "learn from.",
+    ),
+    "subgrid": Page(
+        "San Francisco subgrids",
+        "grid_view",
+        "Rank a city's blocks by the heat of their air, and try fewer buildings or more green in "
+        "one of them.",
+    ),
+    "campus": Page(
+        "Campus extremes",
+        "sensors",
+        "Turn a network of weather stations into maps and forecasts of its hottest, coldest and "
+        "most humid hours.",
+    ),
 }
 
 
 def run_chosen_page() -> None:
-    pages = [st.Page(path, title=title) for path, title in PAGES.items()]
+    pages = [
+        st.Page(f"pages/{name}.py", title=page.title, default=name == LANDING)
+        for name, page in PAGES.items()
+    ]
     st.navigation(pages, position="hidden").run()
+
+
+def page_link(name: str) -> None:
+    page, tile = PAGES[name], st.query_params.get("tile")  # goes along to the pages that open one
+    st.page_link(
+        f"pages/{name}.py",
+        label=page.title,
+        icon=f":material/{page.icon}:",
+        query_params={"tile": tile} if tile else None,
+    )
 
 
 def page_menu(page: str) -> None:
     """The brand, and a menu of all pages that is labelled with the current one."""
     st.html('<div class="hc-brand"><i></i>Heatcore</div>', width="content")
-    with st.popover(PAGES[f"pages/{page}.py"], icon=":material/menu:"):
-        for path, title in PAGES.items():
-            tile = st.query_params.get("tile")  # goes along to the pages that open one
-            st.page_link(path, label=title, query_params={"tile": tile} if tile else None)
+    with st.popover(PAGES[page].title, icon=":material/menu:"):
+        for name in PAGES:
+            page_link(name)

@@ -1,0 +1,23 @@
+"""Home: what each page is for."""
+
+from base64 import b64encode
+
+import streamlit as st
+
+from heatcore.export.previews import PREVIEWS, preview
+from heatcore.ui.navigation import PAGES, page_link, page_menu
+
+with st.container(key="top", horizontal=True, vertical_alignment="center"):
+    page_menu("home")
+    st.html('<p class="hc-lead">Where is a city hot, and what would cool it?</p>')
+
+with st.container(key="home"):
+    for name in PREVIEWS:
+        jpeg, shows = st.cache_data(show_spinner=False)(preview)(name)
+        with st.container(gap=None):
+            st.html(
+                f'<figure><img alt="" src="data:image/jpeg;base64,{b64encode(jpeg).decode()}">'
+                f"<figcaption>{shows}</figcaption></figure>"
+            )
+            page_link(name)
+            st.html(f"<p>{PAGES[name].purpose}</p>")

@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -19,15 +18,14 @@ import numpy as np
 import psutil
 
 import heatcore
-from heatcore.io.grid import Grid
+from benchmarks.common import lakes, report, seconds, write_tile
 from heatcore.io.paths import data_dir
 from heatcore.io.raster import Raster
 from heatcore.scene.cover import infrared_cover
 from heatcore.scene.library import SAMPLE
-from heatcore.scene.scene import BAND_NAMES, Scene
-from heatcore.whatif.plan import Plan, Shape
+from heatcore.scene.scene import Scene
+from heatcore.whatif.plan import Plan
 from tests.browser import CHROMIUM, Editor, chromium, running_app
-from tests.helpers import square
 
 # Reports when the canvas has been redrawn for the newest edit and the browser has shown a frame.
 STOPWATCH = """frame => { window.lap = new Promise(done => {
@@ -43,32 +41,6 @@ STOPWATCH = """frame => { window.lap = new Promise(done => {
     watch.observe(frame, {attributes: true});
   }, {once: true, capture: true});
 }); }"""
-
-
-def report(what: str, value: float, unit: str = "s") -> None:
-    print(f"| {what} | {value:.2f} {unit} |", flush=True)
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def write_tile(source: Scene, side: int, path: Path) -> Scene:
-    """The source, cut or mirrored to a square."""
-    layers = (
-        source.bands if source.lst_c is None else np.concatenate([source.bands, [source.lst_c]])
-    )
-    layers = np.pad(layers, ((0, 0), (0, side), (0, side)), "symmetric")[:, :side, :side]
-    grid = Grid(source.grid.crs, source.grid.transform, (side, side))
-    path.write_bytes(Raster(layers, grid).geotiff([*BAND_NAMES, "lst"][: len(layers)]))
-    return heatcore.read_scene(path)
-
-
-def lakes(scene: Scene, count: int, seed: int, side_m: float = 600) -> Plan:
-    centres = np.random.default_rng(seed).uniform(0.15, 0.85, (count, 2)) * scene.grid.shape
-    return Plan(tuple(Shape("lake", square(scene, centre, side_m), "Lake") for centre in centres))
 
 
 def warm_s(scene: Scene, count: int, runs: int, side_m: float = 600) -> float:

@@ -15,8 +15,7 @@ from pykrige import OrdinaryKriging
 from rasterio.fill import fillnodata
 
 import heatcore
-from benchmarks.editor import report, seconds, write_tile
-from benchmarks.planning import command_s
+from benchmarks.common import command_s, report, seconds, write_tile
 from heatcore.io.paths import data_dir
 from heatcore.models.air import AirModel
 from heatcore.models.air_maps import air_map

@@ -4,7 +4,6 @@ Run `python -m benchmarks.planning [speed] [sizes] [search]`, with New York in H
 """
 
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,7 +15,7 @@ import numpy as np
 import psutil
 
 import heatcore
-from benchmarks.editor import report, seconds
+from benchmarks.common import command_s, report, seconds
 from heatcore.io.paths import data_dir
 from heatcore.scene.scene import Scene
 from heatcore.whatif.plan import Plan
@@ -34,11 +33,6 @@ SEARCHES = [
     ("park", 2e7),
 ]
 STEM = "LC08_L2SP_204033_20220701_20220708_02_T1"
-
-
-def command_s(*arguments: object) -> float:
-    line = [sys.executable, "-m", "heatcore", *map(str, arguments)]
-    return seconds(partial(subprocess.run, line, check=True, capture_output=True))
 
 
 def score_search(scene: Scene, people_file: Path) -> None:

@@ -20,7 +20,7 @@ from heatcore.models.store import StoredModel
 
 ALIGN_CELLS = 8  # windows start on multiples of this, so strided layers see the same cells
 CHUNK_CELLS = 576
-SMALL_CELLS = 4 * 256**2  # in a whole batch; up to here a GPU mostly waits for its next kernel
+SMALL_CELLS = 352**2  # up to here a GPU mostly waits for its next kernel
 
 
 @dataclass
@@ -75,7 +75,7 @@ class _Runner:
         forward, given = getattr(model, self.method), [torch.from_numpy(x).to(on) for x in inputs]
         if on.type != "cuda":
             return np.asarray(forward(*given).cpu())
-        if inputs[0][:, 0].size <= SMALL_CELLS:
+        if inputs[0][0, 0].size <= SMALL_CELLS:
             kind = (self.method, model.training, inputs[0].shape)
             output = replayed(model, kind, forward, given) if model.replayable else forward(*given)
             return np.asarray(output.cpu())

@@ -87,7 +87,7 @@ def test_layers_that_cannot_be_used(town, tmp_path):
         with pytest.raises(InputError, match=cause):
             read_population(write_plan(path, area), town)
     far = write_tif(tmp_path / "far.tif", np.ones((1, 9, 9)), crs="EPSG:32633")
-    with pytest.raises(InputError, match="does not cover this tile"):
+    with pytest.raises(InputError, match="does not cover this place"):
         read_population(far, town)
 
 

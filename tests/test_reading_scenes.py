@@ -141,10 +141,10 @@ def test_a_file_that_is_no_geotiff_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("side", "cause"), [(100_000, "25,000,000 pixels"), (3000, "2,048 × 2,048")]
+    ("side", "cell_m", "cause"), [(100_000, 0.5, "25,000,000 pixels"), (3000, 30, "2,048 × 2,048")]
 )
-def test_a_huge_file_is_refused_from_its_header(tmp_path, side, cause):
-    place = ("EPSG:32618", from_origin(5e5, 4e6, 30, 30))
+def test_a_huge_file_is_refused_from_its_header(tmp_path, side, cell_m, cause):
+    place = ("EPSG:32618", from_origin(5e5, 4e6, cell_m, cell_m))
     rasterio.open(
         tmp_path / "a.tif", "w", "GTiff", side, side, 3, *place, "uint8", tiled=True, sparse_ok=True
     ).close()

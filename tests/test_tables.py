@@ -66,7 +66,7 @@ def test_excel_and_parquet_read_like_csv(tmp_path):
         ("lon,lat,air_c\n500000,4000000,20\n", "not in degrees"),
         ("lon,lat,air_c\n1,2,3\n1,2,3\n1,2,3,5\n", "row 4, has more cells"),
         ("lon,lat,lat\n1,2,3\n", "two columns"),
-        ("PK not a workbook", "not a readable table"),
+        ("PK not a workbook", "damaged"),
     ],
 )
 def test_a_refusal_names_file_and_cause(text, cause):

@@ -12,8 +12,8 @@ from rasterio.crs import CRS
 from rasterio.transform import from_origin
 
 from heatcore.campus.record import MAX_STATIONS
-from heatcore.io.grid import Array, Grid
-from heatcore.io.raster import Source
+from heatcore.io.files import Source
+from heatcore.io.grid import Array, Grid, utm_crs
 from heatcore.io.table import read_table
 
 STATION = (
@@ -39,8 +39,7 @@ class Stations:
 
     @cached_property
     def crs(self) -> CRS:
-        lon, lat = self.centre
-        return CRS.from_epsg((32601 if lat >= 0 else 32701) + int((lon + 180) % 360 // 6))
+        return utm_crs(*self.centre)
 
     @cached_property
     def xy_m(self) -> Array:

@@ -1,6 +1,7 @@
 """The wanted files of a download, whether it is loose, a folder, a zip or a tar; and zips out."""
 
 import io
+import lzma
 import re
 import shutil
 import tarfile
@@ -16,6 +17,10 @@ from heatcore.io.errors import InputError
 
 ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".bz2")
 
+_Member = tuple[PurePosixPath, int, IO[bytes]]
+# RuntimeError is for a password, or a kind of compression that Python lacks.
+_FAULTS = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
+
 
 def zipped(files: Iterable[tuple[str, bytes]]) -> bytes:
     file = io.BytesIO()
@@ -23,6 +28,21 @@ def zipped(files: Iterable[tuple[str, bytes]]) -> bytes:
         for name, content in files:
             archive.writestr(name, content)
     return file.getvalue()
+
+
+def unzipped(
+    content: bytes, name: str, wanted: re.Pattern[str], most_bytes: int
+) -> dict[PurePosixPath, bytes]:
+    """The members whose whole name fits `wanted`. Their paths are not safe to write to."""
+    with _explaining(name):
+        members = _zip_members(io.BytesIO(content), name, wanted, most_bytes)
+        return {path: file.read(size) for path, size, file in members}
+
+
+def check_zip(content: bytes, name: str, most_bytes: int) -> None:
+    """For a zip that a library unpacks, such as a workbook."""
+    with _explaining(name):
+        next(_zip_members(io.BytesIO(content), name, re.compile(".*"), most_bytes), None)
 
 
 @contextmanager
@@ -54,34 +74,63 @@ def _files(inputs: Sequence[Path]) -> Iterator[Path]:
             raise InputError(f"{path} is not a file or folder; check the path.")
 
 
-def _unpack(path: Path, wanted: re.Pattern[str], into: Path, left_bytes: int) -> list[Path]:
+def _unpack(path: Path, wanted: re.Pattern[str], into: Path, most_bytes: int) -> list[Path]:
     folders: dict[PurePosixPath, Path] = {}  # an archive's own folder names are never used
-    unpacked = []
-    try:
-        for member, size, content in _members(path):
-            if wanted.fullmatch(member.name) and member.name[0] != ".":
-                if (left_bytes := left_bytes - size) < 0:
-                    raise InputError(f"{path.name} unpacks past the limit; unpack it yourself.")
-                folder = folders.setdefault(member.parent, into / str(len(folders)))
-                folder.mkdir(parents=True, exist_ok=True)
-                with (folder / member.name).open("wb") as file:
-                    shutil.copyfileobj(content, file)
-                unpacked.append(folder / member.name)
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
-        raise InputError(f"{path.name} is damaged or cut short; download it again.") from error
+    members, unpacked = _zip_members if path.suffix.lower() == ".zip" else _tar_members, []
+    with _explaining(path.name), path.open("rb") as archive:
+        for member, _, content in members(archive, path.name, wanted, most_bytes):
+            folder = folders.setdefault(member.parent, into / str(len(folders)))
+            folder.mkdir(parents=True, exist_ok=True)
+            with (folder / member.name).open("wb") as file:
+                shutil.copyfileobj(content, file)
+            unpacked.append(folder / member.name)
     return unpacked
 
 
-def _members(path: Path) -> Iterator[tuple[PurePosixPath, int, IO[bytes]]]:
-    def named(name: str) -> PurePosixPath:
-        return PurePosixPath(name.replace("\\", "/"))
+@contextmanager
+def _explaining(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (*_FAULTS, OSError) as error:
+        if cause := getattr(error, "strerror", None):
+            raise InputError(f"{name} cannot be unpacked ({cause}); unpack it yourself.") from error
+        raise InputError(f"{name} is damaged, cut short or locked; get it again.") from error
 
-    if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as zip_file:
-            for entry in zip_file.infolist():
-                yield named(entry.filename), entry.file_size, zip_file.open(entry)
-    else:
-        with tarfile.open(path) as archive:
-            for member in archive:
-                if member.isfile() and (content := archive.extractfile(member)):
-                    yield named(member.name), member.size, content
+
+def _wanted_path(text: str, wanted: re.Pattern[str]) -> PurePosixPath | None:
+    path = PurePosixPath(text.replace("\\", "/"))
+    return path if path.name[:1] not in ("", ".") and wanted.fullmatch(path.name) else None
+
+
+def _check_size(name: str, size: int, most_bytes: int) -> None:
+    if size > most_bytes:
+        raise InputError(
+            f"{name} unpacks past the limit of {most_bytes // 10**6:,} MB; cut it down."
+        )
+
+
+def _zip_members(
+    file: IO[bytes], name: str, wanted: re.Pattern[str], most_bytes: int
+) -> Iterator[_Member]:
+    with zipfile.ZipFile(file) as archive:
+        entries = {
+            path: entry
+            for entry in archive.infolist()
+            if not entry.is_dir() and (path := _wanted_path(entry.filename, wanted))
+        }
+        _check_size(name, sum(entry.file_size for entry in entries.values()), most_bytes)
+        for path, entry in entries.items():
+            yield path, entry.file_size, archive.open(entry)
+
+
+def _tar_members(
+    file: IO[bytes], name: str, wanted: re.Pattern[str], most_bytes: int
+) -> Iterator[_Member]:
+    """Every member counts, since even passing one means unpacking it."""
+    with tarfile.open(fileobj=file) as archive:
+        size = 0
+        for member in archive:
+            _check_size(name, size := size + member.size, most_bytes)
+            path = _wanted_path(member.name, wanted)
+            if path and member.isfile() and (content := archive.extractfile(member)):
+                yield path, member.size, content

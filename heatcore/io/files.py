@@ -1,26 +1,121 @@
-"""Writes that leave whole files or none."""
+"""Reads within a limit, and writes that leave whole files or none."""
 
+import io
+import shutil
+import signal
 import tempfile
-from collections.abc import Iterable, Mapping
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from heatcore.io.errors import InputError
 
+Source = str | Path | BinaryIO
+
+_STAGING = ".staging-"
+_ABANDONED_S = 6 * 3600  # nothing that still runs leaves its staging folder alone for so long
+
+
+def source_name(source: Source) -> str:
+    path = source if isinstance(source, str | Path) else getattr(source, "name", "The upload")
+    return Path(path).name
+
+
+def named_file(content: bytes, name: str) -> io.BytesIO:
+    """Bytes that a reader can name in its messages."""
+    file = io.BytesIO(content)
+    file.name = name
+    return file
+
+
+def read_bytes(source: Source, most_bytes: int) -> bytes:
+    too_large = InputError(
+        f"{source_name(source)} is past the limit of {most_bytes // 10**6:,} MB; cut it down."
+    )
+    try:
+        if isinstance(source, str | Path):
+            if (path := Path(source).expanduser()).stat().st_size > most_bytes:
+                raise too_large
+            with path.open("rb") as file:
+                content = file.read(most_bytes + 1)
+        else:
+            source.seek(0)
+            content = source.read(most_bytes + 1)
+    except OSError as error:
+        raise InputError(f"{source} cannot be read ({error.strerror}); check the path.") from error
+    if len(content) > most_bytes:
+        raise too_large
+    return content
+
 
 def write_files(folder: Path, files: Mapping[str, bytes] | Iterable[tuple[str, bytes]]) -> None:
-    """Stage every file first, so a full disk or an interrupt spares the earlier output."""
-    names = []
+    """All or none. A name may lead into a subfolder."""
+    with staged(folder) as staging:
+        for name, content in files.items() if isinstance(files, Mapping) else files:
+            (staging / name).parent.mkdir(parents=True, exist_ok=True)
+            (staging / name).write_bytes(content)
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """A place for files that move into `folder` together once all are whole.
+
+    So a full disk, an error or an interrupt spares the earlier output.
+    """
+    new_folders = [each for each in (folder, *folder.parents) if not each.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".staging-") as staging:
-            for name, content in files.items() if isinstance(files, Mapping) else files:
-                if (folder / name).is_dir():
-                    raise IsADirectoryError(0, f"{name} is a folder")
-                Path(staging, name).write_bytes(content)
-                names.append(name)
-            for name in dict.fromkeys(names):
-                Path(staging, name).replace(folder / name)
-    except OSError as error:
-        raise InputError(
-            f"{folder} cannot be written to ({error.strerror}); choose another folder."
-        ) from error
+        _clear_abandoned(folder)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=_STAGING) as staging:
+            yield Path(staging)
+            _move_in(Path(staging), folder)
+    except BaseException as error:
+        with suppress(OSError):
+            for each in new_folders:
+                each.rmdir()
+        if isinstance(error, OSError):
+            raise InputError(
+                f"{folder} cannot be written to ({error.strerror}); choose another folder."
+            ) from error
+        raise
+
+
+def _move_in(staging: Path, folder: Path) -> None:
+    names = [path.relative_to(staging) for path in sorted(staging.rglob("*")) if path.is_file()]
+    for name in names:
+        if (folder / name).is_dir():
+            raise IsADirectoryError(0, f"{name} is a folder")
+    with _uninterrupted():
+        for parent in {name.parent for name in names}:
+            (folder / parent).mkdir(parents=True, exist_ok=True)
+        for name in names:
+            (staging / name).replace(folder / name)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl+C and a request to end take effect afterwards. Only the main thread gets them."""
+    held: list[int] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    handlers = {
+        number: signal.signal(number, lambda number, _: held.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM) * is_main
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for each in held:
+            signal.raise_signal(each)
+
+
+def _clear_abandoned(folder: Path) -> None:
+    """What a killed process left behind."""
+    for path in folder.glob(f"{_STAGING}*"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > _ABANDONED_S:
+                shutil.rmtree(path)

@@ -18,6 +18,10 @@ Window = tuple[slice, slice]
 EARTH = Geod(ellps="WGS84")
 
 
+def utm_crs(lon: float, lat: float) -> CRS:
+    return CRS.from_epsg((32601 if lat >= 0 else 32701) + int((lon + 180) % 360 // 6))
+
+
 @dataclass(frozen=True)
 class Grid:
     """Cell coordinates are (column, row), with (0, 0) at the first cell's outer corner."""
@@ -70,6 +74,21 @@ class Grid:
     @property
     def cell_m(self) -> float:
         return float(np.sqrt(np.prod(self.sides_m)))
+
+    def window_over(self, other: "Grid") -> Window | None:
+        """The cells that cover another grid, with one to spare; None where the two do not meet."""
+        edge = shapely.box(0, 0, *other.shape[::-1]).segmentize(max(other.shape) / 16)
+        cells = self.cells(other.lonlat(shapely.get_coordinates(edge)))[:, ::-1]
+        if not np.isfinite(cells).all():
+            return None
+        low, high = np.clip([np.floor(cells.min(0)) - 1, np.ceil(cells.max(0)) + 1], 0, self.shape)
+        rows, cols = (slice(int(start), int(stop)) for start, stop in zip(low, high, strict=True))
+        return (rows, cols) if (high > low).all() else None
+
+    def cropped(self, window: Window) -> "Grid":
+        rows, cols = window
+        shape = (rows.stop - rows.start, cols.stop - cols.start)
+        return Grid(self.crs, self.transform @ Affine.translation(cols.start, rows.start), shape)
 
     def coarsened(self, factor: int) -> "Grid":
         if factor == 1:

@@ -20,7 +20,13 @@ def _folder(variable: str) -> Path | None:
 
 
 def data_dir() -> Path | None:
-    return _folder("HEATCORE_DATA")
+    """None while there is no folder: none is named, and nothing has been downloaded."""
+    folder = download_dir()
+    return folder if _folder("HEATCORE_DATA") or folder.is_dir() else None
+
+
+def download_dir() -> Path:
+    return _folder("HEATCORE_DATA") or platformdirs.user_data_path("heatcore") / "data"
 
 
 def weights_file(name: str) -> Path:

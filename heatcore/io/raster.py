@@ -1,10 +1,11 @@
 """The raster type, and GeoTIFFs in and out."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import rasterio
@@ -15,13 +16,17 @@ from rasterio.io import MemoryFile
 from rasterio.transform import array_bounds, from_origin
 from rasterio.warp import reproject, transform_bounds
 
-from heatcore.io.errors import InputError
-from heatcore.io.grid import Array, Grid
+from heatcore.io.errors import InputError, MissingCrsError
+from heatcore.io.files import Source, source_name
+from heatcore.io.grid import Array, Grid, Window, utm_crs
 
 MAX_PIXELS = 25_000_000
 MAX_BANDS = 24
+MAX_VALUES = 200_000_000
 
-Source = str | Path | BinaryIO
+
+class NoOverlapError(InputError):
+    """A file lies somewhere else than the ground that it was wanted for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,29 +110,27 @@ class RasterFile:
     is_picture: bool  # 8-bit values with no scale: brightness, not reflectance
 
 
-def source_name(source: Source) -> str:
-    path = source if isinstance(source, str | Path) else getattr(source, "name", "The upload")
-    return Path(path).name
+@contextmanager
+def open_geotiff(
+    source: Source, crs: CRS | None = None
+) -> Iterator[tuple[rasterio.DatasetReader, Grid]]:
+    """A local GeoTIFF of any size. Other GDAL formats are refused, as some can name further files.
 
-
-def read_raster(source: Source, check: Callable[[Grid], None] = lambda grid: None) -> RasterFile:
-    """Read a local GeoTIFF. Other GDAL formats are refused, as some can name further files.
-
-    `check` may refuse the grid before any pixel is read.
+    `crs` serves where the file states none.
     """
     name = source_name(source)
     if isinstance(source, str | Path):
         source = Path(source).expanduser().absolute()
         if not source.is_file():
             raise InputError(f"{source} is not a file; check the path.")
+    else:
+        source.seek(0)
     try:
         with (
             warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
             rasterio.open(source, driver="GTiff") as file,
         ):
-            _check_header(file, name)
-            check(Grid(file.crs, file.transform, file.shape))
-            return _read_bands(file)
+            yield file, _grid_of(file, crs, name)
     except InputError:
         raise
     except (RasterioError, ValueError, TypeError) as error:  # TypeError: an empty upload
@@ -136,38 +139,62 @@ def read_raster(source: Source, check: Callable[[Grid], None] = lambda grid: Non
         ) from error
 
 
-def _check_header(file: rasterio.DatasetReader, name: str) -> None:
-    on_earth = file.crs and (file.crs.is_projected or file.crs.is_geographic)
-    if not on_earth or file.transform.is_identity:
-        raise InputError(
+def _grid_of(file: rasterio.DatasetReader, crs: CRS | None, name: str) -> Grid:
+    crs = file.crs if file.crs and (file.crs.is_projected or file.crs.is_geographic) else crs
+    if not crs or file.transform.is_identity:
+        raise (InputError if file.transform.is_identity else MissingCrsError)(
             f"{name} has no coordinate system or position, so it cannot be placed on a map; "
             "export it with its CRS."
         )
-    if file.width * file.height > MAX_PIXELS or file.count > MAX_BANDS:
-        raise InputError(
-            f"{name} has {file.count} bands of {file.width:,} × {file.height:,} pixels, past the "
-            f"limit of {MAX_BANDS} bands and {MAX_PIXELS:,} pixels; crop it."
-        )
-    if not np.isfinite(Grid(file.crs, file.transform, file.shape).sides_m).all():
+    grid = Grid(crs, file.transform, file.shape)
+    if not np.isfinite(grid.sides_m).all():
         raise InputError(f"{name} has coordinates that do not fit its CRS; assign the right CRS.")
+    return grid
 
 
-def _read_bands(file: rasterio.DatasetReader) -> RasterFile:
+def read_raster(
+    source: Source,
+    check: Callable[[Grid], None] = lambda grid: None,
+    over: Grid | None = None,
+    crs: CRS | None = None,
+) -> RasterFile:
+    """A GeoTIFF, or only the part of it `over` a grid, so that a whole country's file will do.
+
+    `check` may refuse the grid before any pixel is read. `crs` serves where the file states none.
+    """
+    name = source_name(source)
+    with open_geotiff(source, crs) as (file, whole):
+        rows, cols = whole.shape
+        if not (window := whole.window_over(over) if over else np.s_[0:rows, 0:cols]):
+            raise NoOverlapError(f"{name} does not cover this place; check its CRS and extent.")
+        check(whole.cropped(window))
+        return read_window(file, whole, window, name)
+
+
+def read_window(file: rasterio.DatasetReader, whole: Grid, window: Window, name: str) -> RasterFile:
+    grid, where = whole.cropped(window), rasterio.windows.Window.from_slices(*window)
+    rows, cols = grid.shape
+    if rows * cols > MAX_PIXELS or file.count > MAX_BANDS or rows * cols * file.count > MAX_VALUES:
+        raise InputError(
+            f"{name} has {file.count} bands of {cols:,} × {rows:,} pixels, past the limit of "
+            f"{MAX_BANDS} bands, {MAX_PIXELS:,} pixels or {MAX_VALUES:,} values in all; crop it."
+        )
     keep = [
         index
         for index, colour in enumerate(file.colorinterp)
         if colour != ColorInterp.alpha or file.descriptions[index]
     ]
     is_picture = file.dtypes[0] == "uint8" and file.scales[0] == 1
-    values = file.read([index + 1 for index in keep], out_dtype="float32")
+    values = file.read([index + 1 for index in keep], window=where, out_dtype="float32")
+    # A picture's pixel is missing only when all its bands are: black water has a zero or two.
+    of_picture = file.dataset_mask(window=where) if is_picture else None
     for band, index in zip(values, keep, strict=True):
-        # A picture's pixel is missing only when all its bands are: black water has a zero or two.
-        valid = file.dataset_mask() if is_picture else file.read_masks(index + 1)
+        valid = of_picture if is_picture else file.read_masks(index + 1, window=where)
         band[(valid == 0) | ~(np.abs(band) < 1e30)] = np.nan
         band *= file.scales[index]
         band += file.offsets[index]
     return RasterFile(
-        Raster(values, Grid(file.crs, file.transform, file.shape)),
+        Raster(values, grid),
         descriptions=[file.descriptions[index] or "" for index in keep],
         colours=[file.colorinterp[index].name for index in keep],
         units=[file.units[index] or "" for index in keep],
@@ -192,7 +219,4 @@ def on_square_cells(raster: Raster) -> Raster:
     north_up = affine.b == affine.d == 0 and affine.a > 0 > affine.e
     if grid.crs.is_projected and north_up and max(grid.sides_m) < 1.02 * min(grid.sides_m):
         return raster
-    lon, lat = grid.centre_lonlat
-    zone = int((lon + 180) % 360 // 6) + 1
-    utm = CRS.from_epsg((32600 if lat >= 0 else 32700) + zone)
-    return warp(raster, utm, float(f"{grid.cell_m:.3g}"))
+    return warp(raster, utm_crs(*grid.centre_lonlat), float(f"{grid.cell_m:.3g}"))

@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
-from pathlib import Path
 from statistics import median_high
 from typing import Any
 
@@ -17,9 +16,10 @@ import charset_normalizer
 import numpy as np
 import pandas as pd
 
+from heatcore.io.archives import check_zip
 from heatcore.io.errors import InputError
+from heatcore.io.files import Source, read_bytes, source_name
 from heatcore.io.grid import Array
-from heatcore.io.raster import Source, source_name
 
 MAX_BYTES = 300_000_000
 MAX_ROWS = 5_000_000
@@ -194,7 +194,7 @@ def _numbers(text: pd.Series) -> Array:
 
 def read_table(source: Source, max_rows: int = MAX_ROWS) -> Table:
     """The table in a file or an upload; of a workbook, the sheet with the most rows."""
-    name, content = source_name(source), _content(source)
+    name, content = source_name(source), read_bytes(source, MAX_BYTES)
     if content.startswith(b"PAR1"):
         table = _parquet(name, content, max_rows)
     elif content.startswith(b"PK"):
@@ -205,25 +205,6 @@ def read_table(source: Source, max_rows: int = MAX_ROWS) -> Table:
     if not len(table):
         raise InputError(f"{name} has no rows under a header; check that it is the right file.")
     return table
-
-
-def _content(source: Source) -> bytes:
-    try:
-        if isinstance(source, str | Path):
-            with Path(source).expanduser().open("rb") as file:
-                content = file.read(MAX_BYTES + 1)
-        else:
-            source.seek(0)
-            content = source.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{source} cannot be read ({error.strerror}); check the path.") from error
-    _check_bytes(source_name(source), len(content))
-    return content
-
-
-def _check_bytes(name: str, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{name} is past the limit of {MAX_BYTES // 10**6} MB; split it.")
 
 
 def _check_size(name: str, rows: int, columns: int, max_rows: int) -> None:
@@ -255,9 +236,8 @@ def _parquet(name: str, content: bytes, max_rows: int) -> Table:
 def _workbook(name: str, content: bytes, max_rows: int) -> Table:
     import openpyxl
 
+    check_zip(content, name, MAX_BYTES)
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            _check_bytes(name, sum(member.file_size for member in archive.infolist()))
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         sheet = max(book.worksheets, key=lambda sheet: sheet.max_row or 0)
         _check_size(name, (sheet.max_row or 0) - HEAD_ROWS, sheet.max_column or 0, max_rows)

@@ -1,15 +1,14 @@
-"""Vector files in, as shapely geometry in longitude and latitude."""
+"""Vector files in: as features in longitude and latitude, or as one frame in their own CRS."""
 
 import io
 import json
 import math
+import re
 import warnings
-import zipfile
-import zlib
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from xml.parsers import expat
 
 import numpy as np
@@ -20,13 +19,19 @@ from shapely.errors import ShapelyError
 from shapely.geometry import shape
 from shapely.geometry.base import BaseGeometry
 
+from heatcore.io.archives import unzipped
 from heatcore.io.errors import InputError
+from heatcore.io.files import Source, named_file, read_bytes, source_name  # noqa: F401
 from heatcore.io.grid import EARTH, Array
-from heatcore.io.raster import Source, source_name
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
 
 FORMATS = "GeoJSON, GeoPackage, zipped Shapefile or KML"
 _GEOPACKAGE = b"SQLite format 3"
 _SHAPEFILE = (".shp", ".shx", ".dbf", ".prj", ".cpg")
+_ZIPPED = re.compile(r".*\.(shp|shx|dbf|prj|cpg|kml|gpkg)", re.IGNORECASE)
+_UNPACKED = 5  # times the limit on a file's own size
 
 
 class Limits(NamedTuple):
@@ -38,7 +43,7 @@ class Limits(NamedTuple):
         if features > self.features:
             raise InputError(
                 f"{name} has {features:,} shapes, past the limit of {self.features:,}; "
-                "merge shapes of the same kind."
+                "merge some, or cut it to the area of interest."
             )
         if vertices > self.vertices:
             raise InputError(
@@ -56,40 +61,46 @@ class Feature:
     id: str = ""
 
 
-def read_bytes(source: Source, most_bytes: int) -> bytes:
-    try:
-        if isinstance(source, str | Path):
-            with Path(source).expanduser().open("rb") as file:
-                content = file.read(most_bytes + 1)
-        else:
-            content = source.read(most_bytes + 1)
-    except OSError as error:
-        raise InputError(f"{source} cannot be read ({error.strerror}); check the path.") from error
-    if len(content) > most_bytes:
-        raise InputError(
-            f"{source_name(source)} is past the limit of {most_bytes // 10**6} MB; cut it down."
-        )
-    return content
-
-
-def named_file(content: bytes, name: str) -> io.BytesIO:
-    """Bytes that a reader can name in its messages."""
-    file = io.BytesIO(content)
-    file.name = name
-    return file
-
-
 def read_features(source: Source, limits: Limits = PLAN_LIMITS) -> list[Feature]:
-    """All layers of a file. Its content tells its format, so GDAL is offered no other one."""
+    """All layers of a file."""
     name, content = source_name(source), read_bytes(source, limits.bytes)
+    if (layers := _layers(source, content, limits)) is None:
+        return features_of(_document(content, name), name, limits)
+    return [feature for layer in layers for feature in _as_features(layer, name)]
+
+
+def read_frame(source: Source, limits: Limits) -> "GeoDataFrame":
+    """All layers of a file in the first one's CRS, with lower-case columns and flat `geometry`."""
+    import geopandas
+    import pandas as pd
+
+    name, content = source_name(source), read_bytes(source, limits.bytes)
+    if not (layers := _layers(source, content, limits)):
+        features = features_of(_document(content, name), name, limits) if layers is None else []
+        rows, shapes = [each.properties for each in features], [each.geometry for each in features]
+        return geopandas.GeoDataFrame(pd.DataFrame(rows), geometry=shapes, crs=4326)
+    frame = pd.concat([layer.to_crs(layers[0].crs) for layer in layers], ignore_index=True)
+    if np.isfinite(bounds := frame.total_bounds).all():
+        _in_lonlat(shapely.points([bounds[:2], bounds[2:]]), frame.crs, name)
+    return frame
+
+
+def parquet_bytes(frame: "GeoDataFrame") -> bytes:
+    frame.to_parquet(file := io.BytesIO(), index=False)
+    return file.getvalue()
+
+
+def _layers(source: Source, content: bytes, limits: Limits) -> "list[GeoDataFrame] | None":
+    """None for GeoJSON. The content tells the format, so GDAL is offered no other one."""
+    name = source_name(source)
     if content.startswith(_GEOPACKAGE):
         return _through_gdal({"0.gpkg": content}, name, limits)
     if _is_kml(content):
         return _through_gdal({"0.kml": content}, name, limits)
     if content.startswith(b"PK"):
-        return _through_gdal(_unzipped(content, name, limits), name, limits)
+        return _through_gdal(_renamed_members(content, name, limits), name, limits)
     if content.startswith(b"PAR1"):
-        return _from_parquet(content, name, limits)
+        return [_from_parquet(content, name, limits)]
     if name.lower().endswith(".shp"):
         if not isinstance(source, str | Path):
             raise InputError(f"{name} is one part of a Shapefile; zip all its parts together.")
@@ -97,32 +108,25 @@ def read_features(source: Source, limits: Limits = PLAN_LIMITS) -> list[Feature]
         parts = [p for p in beside if p.stem == name[:-4] and p.suffix.lower() in _SHAPEFILE]
         files = {f"0{part.suffix.lower()}": read_bytes(part, limits.bytes) for part in parts}
         return _through_gdal(files, name, limits)
+    return None
+
+
+def _document(content: bytes, name: str) -> Any:
     try:
-        document = json.loads(content)
+        return json.loads(content)
     except (ValueError, RecursionError) as error:
         kind = "KML" if name.lower().endswith(".kml") else "GeoJSON"
         raise InputError(f"{name} is not valid {kind}; export it as {FORMATS}.") from error
-    return features_of(document, name, limits)
 
 
-def _unzipped(content: bytes, name: str, limits: Limits) -> dict[str, bytes]:
+def _renamed_members(content: bytes, name: str, limits: Limits) -> dict[str, bytes]:
     """Under names of our own, so that none can lead out of a folder."""
-    stems: dict[Path, int] = {}
-    files = {}
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > 5 * limits.bytes:
-                raise InputError(
-                    f"{name} unpacks to over {5 * limits.bytes // 10**6} MB; cut it down."
-                )
-            for path, entry in sorted((Path(each), each) for each in archive.namelist()):
-                suffix = path.suffix.lower()
-                if suffix in (*_SHAPEFILE, ".kml", ".gpkg") and not path.name.startswith("."):
-                    number = stems.setdefault(path.with_suffix(""), len(stems))
-                    files[f"{number}{suffix}"] = archive.read(entry)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-        raise InputError(f"{name} is a damaged or locked zip; zip it again.") from error
-    return files
+    stems: dict[PurePath, int] = {}
+    members = unzipped(content, name, _ZIPPED, _UNPACKED * limits.bytes)
+    return {
+        f"{stems.setdefault(path.with_suffix(''), len(stems))}{path.suffix.lower()}": member
+        for path, member in sorted(members.items())
+    }
 
 
 def _is_kml(content: bytes) -> bool:
@@ -141,11 +145,11 @@ def _is_as_named(file: str, content: bytes) -> bool:
     return content.startswith(opening) if opening else file.endswith(".kml") and _is_kml(content)
 
 
-def _through_gdal(files: dict[str, bytes], name: str, limits: Limits) -> list[Feature]:
+def _through_gdal(files: dict[str, bytes], name: str, limits: Limits) -> "list[GeoDataFrame]":
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
-    features: list[Feature] = []
+    layers: list[GeoDataFrame] = []
     main = [file for file, content in files.items() if _is_as_named(file, content)]
     if not main:
         raise InputError(f"{name} holds no shapes; export them as {FORMATS}.")
@@ -157,37 +161,53 @@ def _through_gdal(files: dict[str, bytes], name: str, limits: Limits) -> list[Fe
                 for layer, has_geometry in pyogrio.list_layers(path):
                     if has_geometry:
                         count = pyogrio.read_info(path, layer=layer)["features"]
-                        limits.check(name, len(features) + count)
+                        limits.check(name, sum(map(len, layers)) + count)
                         frame = pyogrio.read_dataframe(path, layer=layer, on_invalid="fix")
-                        features += _from_frame(frame, name, limits)
+                        layers.append(_tidied(frame, name, limits))
         except (DataSourceError, DataLayerError, ShapelyError, CRSError, UnicodeError) as error:
             raise InputError(
                 f"{name} is damaged or incomplete; export it again, and keep a Shapefile's .shp, "
                 ".shx, .dbf and .prj together."
             ) from error
-    return features
+    return layers
 
 
-def _from_parquet(content: bytes, name: str, limits: Limits) -> list[Feature]:
+def _from_parquet(content: bytes, name: str, limits: Limits) -> "GeoDataFrame":
     import geopandas
+    import pyarrow.parquet
 
     try:
+        limits.check(name, pyarrow.parquet.read_metadata(io.BytesIO(content)).num_rows)
         frame = geopandas.read_parquet(io.BytesIO(content))
-    except (ValueError, OSError) as error:
+    except InputError:
+        raise
+    except (ValueError, OSError, LookupError, ShapelyError, CRSError) as error:
         raise InputError(f"{name} is not readable GeoParquet; export it as {FORMATS}.") from error
-    return _from_frame(frame, name, limits)
+    return _tidied(frame, name, limits)
 
 
-def _from_frame(frame: Any, name: str, limits: Limits) -> list[Feature]:
-    geometries = shapely.force_2d(np.asarray(frame.geometry))
-    limits.check(name, len(frame), shapely.get_num_coordinates(geometries).sum())
+def _tidied(frame: "GeoDataFrame", name: str, limits: Limits) -> "GeoDataFrame":
+    import geopandas
+
+    shapes = frame.geometry.to_numpy()
+    limits.check(name, vertices=shapely.get_num_coordinates(shapes).sum())
     if frame.crs is None or not (frame.crs.is_projected or frame.crs.is_geographic):
         raise InputError(f"{name} has no coordinate system; export it with its CRS (a .prj file).")
     table = frame.drop(columns=frame.geometry.name).rename(columns=lambda key: key.strip().lower())
-    rows = table.astype(object).where(table.notna(), None).to_numpy()
+    table = table.loc[:, ~table.columns.duplicated() & (table.columns != "geometry")]
+    flat = shapely.force_2d(shapes) if shapely.has_z(shapes).any() else shapes
+    return geopandas.GeoDataFrame(table.reset_index(drop=True), geometry=flat, crs=frame.crs)
+
+
+def _as_features(frame: "GeoDataFrame", name: str) -> list[Feature]:
+    table, lonlat = (
+        frame.drop(columns="geometry"),
+        _in_lonlat(frame.geometry.to_numpy(), frame.crs, name),
+    )
+    rows, keys = table.astype(object).where(table.notna(), None).to_numpy(), list(table)
     return [
-        Feature(geometry, {k: v for k, v in zip(table, row, strict=True) if v is not None})
-        for geometry, row in zip(_in_lonlat(geometries, frame.crs, name), rows, strict=True)
+        Feature(geometry, {k: v for k, v in zip(keys, row, strict=True) if v is not None})
+        for geometry, row in zip(lonlat, rows, strict=True)
     ]
 
 
@@ -196,6 +216,10 @@ def _in_lonlat(geometries: Array, crs: CRS | None, name: str) -> Array:
         to_lonlat = Transformer.from_crs(crs, 4326, always_xy=True)
         geometries = shapely.transform(geometries, to_lonlat.transform, interleaved=False)
     if not (np.abs(shapely.get_coordinates(geometries)) <= [180, 90]).all():
+        if crs and crs.is_projected:
+            raise InputError(
+                f"{name} has coordinates that do not fit its CRS; assign the right one."
+            )
         raise InputError(
             f"{name} has coordinates that are not longitude then latitude; export it in EPSG:4326."
         )

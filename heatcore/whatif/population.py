@@ -1,25 +1,20 @@
 """Where people live, on the grid that the models work on."""
 
 import re
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rasterio
 import shapely
 from affine import Affine
-from rasterio.enums import Resampling
-from rasterio.errors import NotGeoreferencedWarning, RasterioError, WindowError
 from rasterio.features import rasterize
-from rasterio.windows import Window
 
 from heatcore.io.errors import InputError
+from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array, Grid
 from heatcore.io.paths import data_dir
-from heatcore.io.raster import MAX_PIXELS, Raster, Source, source_name
+from heatcore.io.raster import Raster, read_raster
 from heatcore.io.vector import Feature, Limits, area_m2, read_features
 from heatcore.scene.scene import Scene
 from heatcore.whatif.placing import outline_on
@@ -64,7 +59,7 @@ def read_population(source: Source, scene: Scene) -> Population:
 
 
 def population_in_data(scene: Scene) -> Population | None:
-    """The layer in HEATCORE_DATA's `population` folder with the most residents on the tile."""
+    """The layer in the data folder's `population` with the most residents on the tile."""
     folder, found = data_dir(), []
     for path in sorted(folder.glob("population/*")) if folder else []:
         with suppress(InputError):  # most are of other places
@@ -164,62 +159,24 @@ def _spread(geometries: Array, counts: Array, ranks: Array, scene: Scene) -> tup
 
 def _from_raster(source: Source, name: str, scene: Scene) -> Population:
     """Only the window over the tile is read, so a whole country's file will do."""
-    grid = scene.grid
-    if isinstance(source, str | Path) and not (source := Path(source).absolute()).is_file():
-        raise InputError(f"{source} is not a file; check the path.")
-    try:
-        with (
-            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
-            rasterio.open(source, driver="GTiff") as file,
-        ):
-            if not file.crs:
-                raise InputError(f"{name} has no coordinate system; export it with its CRS.")
-            if file.count > 2:
-                raise InputError(
-                    f"{name} has {file.count} bands; give one, of people in each cell."
-                )
-            window = _window_over(grid, Grid(file.crs, file.transform, file.shape), name)
-            bands = file.read(window=window, masked=True, out_dtype="float32").filled(np.nan)
-            bands[0] = bands[0] * file.scales[0] + file.offsets[0]
-            own = Grid(file.crs, file.window_transform(window), bands.shape[1:])
-            words = [text or "" for text in (*file.descriptions, "")[:2]]
-            is_density = re.search(
-                r"dens|_pd_|km[2²]", f"{name} {words[0]} {file.units[0]}".lower()
-            )
-            tags = file.tags()
-    except InputError:
-        raise
-    except (RasterioError, ValueError, TypeError) as error:
-        raise InputError(f"{name} is not a readable GeoTIFF; export it again.") from error
+    grid, file = scene.grid, read_raster(source, over=scene.grid)
+    bands, own, tags = file.raster.values, file.raster.grid, file.tags
+    if len(bands) > 2:
+        raise InputError(f"{name} has {len(bands)} bands; give one, of people in each cell.")
+    words = [*file.descriptions, ""]
+    is_density = re.search(r"dens|_pd_|km[2²]", f"{name} {words[0]} {file.units[0]}".lower())
     bands[~((bands >= 0) & (bands < 1e9))] = np.nan
     rank = _ranked(bands[1]) if re.fullmatch(_RANK, words[1].lower()) else bands[0] * np.nan
     if "LAYER" in tags and own.transform == grid.transform and own.shape == grid.shape:  # our own
         notes = tuple(tags.get("NOTES", "").splitlines())
         return Population(tags["LAYER"], grid, bands[0], rank, notes)
     per_m2 = bands[0] / (1e6 if is_density else np.prod(own.sides_m))
-    mean = _onto(grid, Raster(np.nan_to_num(per_m2), own), Resampling.average)
-    covered = _onto(grid, Raster(np.isfinite(per_m2).astype(np.float32), own), Resampling.max) > 0
+    mean = _onto(grid, Raster(np.nan_to_num(per_m2), own), "average")
+    covered = _onto(grid, Raster(np.isfinite(per_m2).astype(np.float32), own), "max") > 0
     residents = np.where(covered, mean * grid.cell_m**2, np.nan)
     note = f"{name} is read as people in each {'square kilometre' if is_density else 'cell'}."
-    return Population(
-        name, grid, residents, _onto(grid, Raster(rank, own), Resampling.nearest), (note,)
-    )
+    return Population(name, grid, residents, _onto(grid, Raster(rank, own), "nearest"), (note,))
 
 
-def _window_over(grid: Grid, whole: Grid, name: str) -> Window:
-    edge = shapely.get_coordinates(shapely.box(0, 0, *grid.shape[::-1]).segmentize(32))
-    cells = np.nan_to_num(whole.cells(grid.lonlat(edge)), nan=-9, posinf=-9, neginf=-9)
-    low, high = np.floor(cells.min(0)) - 1, np.ceil(cells.max(0)) + 1
-    try:
-        window = Window(*low, *(high - low)).intersection(Window(0, 0, *whole.shape[::-1]))
-    except WindowError:
-        raise InputError(
-            f"{name} does not cover this tile; choose a layer of this place."
-        ) from None
-    if window.width * window.height > MAX_PIXELS:
-        raise InputError(f"{name} has over {MAX_PIXELS:,} cells on this tile; sum it to 30 m.")
-    return window
-
-
-def _onto(grid: Grid, raster: Raster, resampling: Resampling) -> Array:
-    return Raster(raster.values.astype(np.float32), raster.grid).on(grid, resampling.name).values
+def _onto(grid: Grid, raster: Raster, resampling: str) -> Array:
+    return Raster(raster.values.astype(np.float32), raster.grid).on(grid, resampling).values

@@ -1,10 +1,8 @@
 """A workspace: one tile's scenarios and settings, and the single file that carries them."""
 
-import io
 import json
+import re
 import uuid
-import zipfile
-import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,9 +11,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from heatcore.io.archives import unzipped, zipped
 from heatcore.io.errors import InputError
-from heatcore.io.raster import Source, source_name
-from heatcore.io.vector import read_bytes
+from heatcore.io.files import Source, read_bytes, source_name
 from heatcore.whatif.plan import Plan, Shape, one_line, parse_plan
 from heatcore.whatif.settings import Settings
 
@@ -26,6 +24,7 @@ VERSION = 1
 SUFFIX = ".heatcore"
 DOCUMENT, SCENE, POPULATION = "workspace.json", "scene.tif", "population.tif"
 AIR_MODEL = "air.safetensors"
+_MEMBERS = re.compile("|".join(map(re.escape, (DOCUMENT, SCENE, POPULATION, AIR_MODEL))))
 MOST_SCENARIOS, MOST_COMPARED, MOST_LETTERS = 30, 4, 60
 MOST_BYTES = 400_000_000
 EDITS_REMEMBERED = 50
@@ -157,27 +156,18 @@ class Package:
                 ) from error
 
     def zipped(self) -> bytes:
-        file = io.BytesIO()
-        with zipfile.ZipFile(file, "w") as archive:
-            document = self.workspace.model_dump_json(exclude={"applied"})
-            archive.writestr(DOCUMENT, document, zipfile.ZIP_DEFLATED)
-            archive.writestr(SCENE, self.scene)
-            for name, content in self.extras.items():
-                archive.writestr(name, content)
-        return file.getvalue()
+        document = self.workspace.model_dump_json(exclude={"applied"}).encode()
+        return zipped([(DOCUMENT, document), (SCENE, self.scene), *self.extras.items()])
 
 
 def read_package(source: Source) -> Package:
-    name = source_name(source)
-    try:
-        with zipfile.ZipFile(io.BytesIO(read_bytes(source, MOST_BYTES))) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
-                raise InputError(f"{name} unpacks to over {MOST_BYTES // 10**6} MB; crop its tile.")
-            workspace = Workspace.parse(archive.read(DOCUMENT), name)
-            extras = {POPULATION, AIR_MODEL}.intersection(archive.namelist())
-            package = Package(workspace, archive.read(SCENE), {n: archive.read(n) for n in extras})
-    except (zipfile.BadZipFile, zlib.error, KeyError, RuntimeError, EOFError) as error:
-        raise InputError(f"{name} is not a whole Heatcore workspace; export it again.") from error
+    name, content = source_name(source), read_bytes(source, MOST_BYTES)
+    members = unzipped(content, name, _MEMBERS, MOST_BYTES) if content.startswith(b"PK") else {}
+    files = {path.name: member for path, member in members.items()}
+    if not {DOCUMENT, SCENE} <= files.keys():
+        raise InputError(f"{name} is not a whole Heatcore workspace; export it again.")
+    workspace = Workspace.parse(files.pop(DOCUMENT), name)
+    package = Package(workspace, files.pop(SCENE), files)
     for scenario in workspace.scenarios:  # only what reads as a plan is let in
         scenario.name = one_line(scenario.name) or "Scenario"
         plan, scenario.features = scenario.plan(strictly_in=name), []

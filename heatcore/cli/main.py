@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from heatcore.cli import campus, layers, planning, subgrid, tuning
+from heatcore.cli import campus, footprints, layers, planning, subgrid, tuning
 from heatcore.cli.common import Data, Seed, Steps, progress_bar
 from heatcore.io.errors import InputError
 from heatcore.io.files import write_files
@@ -24,6 +24,7 @@ cli = typer.Typer(
 )
 cli.add_typer(planning.cli)
 cli.add_typer(layers.cli)
+cli.add_typer(footprints.cli)
 cli.add_typer(subgrid.cli)
 cli.add_typer(campus.cli)
 cli.add_typer(tuning.cli)
@@ -38,6 +39,7 @@ class Model(StrEnum):
     FORECAST = "forecast"
     KRIGE = "krige"
     SUBGRID = "subgrid"
+    FOOTPRINTS = "footprints"
 
 
 # A study's module, imported only when it is run, and its function that scores the model.
@@ -45,6 +47,7 @@ _STUDIES = {
     Model.FORECAST: ("heatcore.cli.campus_recipes", "evaluate_forecast"),
     Model.KRIGE: ("heatcore.cli.campus_recipes", "evaluate_krige"),
     Model.SUBGRID: ("heatcore.cli.subgrid_recipes", "evaluate"),
+    Model.FOOTPRINTS: ("heatcore.cli.footprints_recipes", "evaluate"),
 }
 
 

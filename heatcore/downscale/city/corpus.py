@@ -27,6 +27,9 @@ class Corpus:
                 )
         return cls(data / "lidar")
 
+    def fingerprint(self) -> list[tuple[str, int]]:
+        return [(str(path), path.stat().st_size) for path in sorted(self.folder.glob("*/*"))]
+
     def site(self, name: str) -> Site:
         return folder_site(self.folder / name)
 

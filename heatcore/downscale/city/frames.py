@@ -2,17 +2,19 @@
 
 import math
 from dataclasses import dataclass
-from enum import StrEnum
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pyproj
+import shapely
 from pyproj.exceptions import CRSError
 from rasterio.crs import CRS
 from rasterio.transform import from_origin
 
-from heatcore.io.errors import InputError
-from heatcore.io.grid import Grid
-from heatcore.io.raster import MAX_PIXELS
+from heatcore.io.errors import InputError, MissingCrsError
+from heatcore.io.grid import Grid, utm_crs
+from heatcore.io.raster import MAX_PIXELS, Raster
 
 CELL_M = 0.5
 MAX_AREA_KM2 = MAX_PIXELS * CELL_M**2 / 1e6
@@ -20,21 +22,12 @@ MAX_AREA_KM2 = MAX_PIXELS * CELL_M**2 / 1e6
 Bounds = tuple[float, float, float, float]  # west, south, east, north
 
 
-class HeightUnit(StrEnum):
-    METRES = "m"
-    FEET = "ft"
-
-    @property
-    def metres(self) -> float:
-        return 0.3048 if self is HeightUnit.FEET else 1.0
-
-
 @dataclass(frozen=True)
 class Reading:
     """What the user says of the files. `crs` serves those that name none; `bounds` are in it."""
 
     crs: str | None = None
-    z_unit: HeightUnit | None = None
+    z_unit: Literal["m", "ft"] | None = None
     bounds: Bounds | None = None
     estimate_ground: bool = False
 
@@ -54,7 +47,7 @@ class Reading:
     def height_unit_m(self, crs: pyproj.CRS, stated_m: float | None) -> float:
         """The user's word, else the CRS's vertical axis, else the file's, else the map's unit."""
         if self.z_unit:
-            return HeightUnit(self.z_unit).metres
+            return {"m": 1.0, "ft": 0.3048}[self.z_unit]
         if len(crs.axis_info) == 3:
             return crs.axis_info[2].unit_conversion_factor
         return stated_m or (crs.axis_info[0].unit_conversion_factor if crs.is_projected else 1.0)
@@ -68,33 +61,54 @@ class Reading:
         return (west, south, east, north) if west < east and south < north else None
 
 
+def missing_crs(name: str) -> MissingCrsError:
+    return MissingCrsError(
+        f"{name} names no coordinate system (CRS); give its EPSG code, such as --crs EPSG:28992 "
+        "for Dutch AHN."
+    )
+
+
+def horizontal(crs: pyproj.CRS) -> pyproj.CRS:
+    """Without its heights, and as EPSG defines it if it does, so that two spellings are equal."""
+    flat = crs.sub_crs_list[0] if crs.is_compound else crs
+    code = ((flat.is_bound and flat.source_crs) or flat).to_2d().to_epsg()
+    return pyproj.CRS(code) if code else flat
+
+
 @dataclass(frozen=True)
 class Extent:
     name: str
     crs: pyproj.CRS
     bounds: Bounds
 
-    def metric_crs(self) -> CRS:
-        """Its own if one unit of that is a metre on the ground, else the UTM zone."""
+    @cached_property
+    def _unit(self) -> Grid:
+        """A cell of one unit a side, in the middle."""
         west, south, east, north = self.bounds
         middle = from_origin((west + east) / 2, (south + north) / 2, 1, 1)
-        unit = Grid(CRS.from_wkt(self.crs.to_2d().to_wkt()), middle, (0, 0))
-        lon, lat = unit.centre_lonlat
-        if not (abs(lon) <= 180 and abs(lat) <= 90):
+        unit = Grid(CRS.from_wkt(self.crs.to_wkt()), middle, (0, 0))
+        if not (np.abs(unit.centre_lonlat) <= (180, 90)).all():
             raise InputError(
                 f"{self.name} has coordinates that do not fit {self.crs.name}; "
                 "give the right system with --crs."
             )
-        if self.crs.is_projected and np.allclose(unit.sides_m, 1, atol=0.01):
-            code = self.crs.to_2d().to_epsg()
-            return CRS.from_epsg(code) if code else unit.crs
-        return CRS.from_epsg((32601 if lat >= 0 else 32701) + int((lon + 180) % 360 // 6))
+        return unit
+
+    @cached_property
+    def keeps_its_crs(self) -> bool:
+        """Its unit is a metre on the ground, and it has the EPSG code that city models name."""
+        return np.allclose(self._unit.sides_m, 1, atol=0.01) and bool(self.crs.to_epsg())
+
+    def metric_crs(self) -> CRS:
+        if self.keeps_its_crs:
+            return CRS.from_epsg(self.crs.to_epsg())
+        return utm_crs(*self._unit.centre_lonlat)
 
     def bounds_in(self, crs: CRS) -> Bounds:
         return self.transformer(crs).transform_bounds(*self.bounds)
 
     def transformer(self, crs: CRS) -> pyproj.Transformer:
-        return pyproj.Transformer.from_crs(self.crs.to_2d(), crs.to_wkt(), always_xy=True)
+        return pyproj.Transformer.from_crs(self.crs, crs.to_wkt(), always_xy=True)
 
 
 def names_of(extents: list[Extent]) -> str:
@@ -128,3 +142,12 @@ def working_grid(grid: Grid) -> Grid:
     rows, cols = (math.ceil(size * grid.transform.a / CELL_M - 1e-4) for size in grid.shape)
     corner = from_origin(grid.transform.c, grid.transform.f, CELL_M, CELL_M)
     return Grid(grid.crs, corner, (rows, cols))
+
+
+def on_grid(raster: Raster, grid: Grid, resampling: str = "") -> Raster:
+    return raster if raster.grid == grid else raster.on(grid, resampling)
+
+
+def outline_of(grid: Grid) -> shapely.Polygon:
+    rows, cols = grid.shape
+    return shapely.box(*grid.transform @ (0, rows), *grid.transform @ (cols, 0))

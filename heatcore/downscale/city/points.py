@@ -13,11 +13,11 @@ from lazrs import LazrsError
 from pyproj.exceptions import CRSError
 from scipy import ndimage
 
-from heatcore.downscale.city.frames import Extent, Reading
+from heatcore.downscale.city.frames import Extent, Reading, horizontal, missing_crs
 from heatcore.io.errors import InputError
+from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array, Grid
 from heatcore.io.progress import Progress, between, quiet
-from heatcore.io.raster import Source, source_name
 from heatcore.scene.filters import block_mean, fill_nearest
 
 MAX_POINTS = 1_000_000_000
@@ -27,10 +27,6 @@ SPIKE_M = 25.0  # a lone return this far above all its neighbours is a bird or a
 
 _VERTICAL_CRS_KEY, _VERTICAL_UNIT_KEY = 4096, 4099
 _UNITS_M = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
-
-
-class MissingCrsError(InputError):
-    """The user can mend this by naming the coordinate system."""
 
 
 @contextmanager
@@ -104,12 +100,9 @@ class PointFile:
             )
         crs = _own_crs(header) or reading.given_crs()
         if crs is None:
-            raise MissingCrsError(
-                f"{name} names no coordinate system; give its EPSG code, such as "
-                "--crs EPSG:28992 for Dutch AHN."
-            )
+            raise missing_crs(name)
         (west, south, _), (east, north, _) = header.mins, header.maxs
-        extent = Extent(name, crs, (west, south, east, north))
+        extent = Extent(name, horizontal(crs), (west, south, east, north))
         unit_m = reading.height_unit_m(crs, _stated_height_unit_m(header))
         return cls(source, extent, header.point_count, unit_m)
 
@@ -185,6 +178,6 @@ def between_points(values: Array) -> Array:
     # Of the cells in blocks of 4 m that the scan reached, this share holds a point.
     reached = np.isfinite(block_mean(values, 8))
     share = min(1.0, scanned.sum() / (64 * reached.sum()))
-    side = 2 * int(np.ceil(0.8 / np.sqrt(share))) + 1
+    side = 2 * int(round(1.3 / np.sqrt(share))) + 1
     closed = ndimage.minimum_filter(ndimage.maximum_filter(scanned, side), side)
     return np.where(closed, fill_nearest(values), np.nan)

@@ -9,13 +9,14 @@ import numpy as np
 from rasterio.features import rasterize
 from scipy import ndimage
 
-from heatcore.downscale.city.frames import Reading, working_grid
+from heatcore.downscale.city.frames import Reading, on_grid, outline_of, working_grid
 from heatcore.downscale.city.points import BUILDING, GROUND, PointFile, between_points
-from heatcore.downscale.city.survey import Survey, read_survey
+from heatcore.downscale.city.survey import Survey, holds_points, read_survey, survey_files
 from heatcore.io.errors import InputError
+from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array, Grid
-from heatcore.io.raster import Source, read_raster, source_name
-from heatcore.io.vector import Limits, read_features
+from heatcore.io.raster import read_raster
+from heatcore.io.vector import Limits, read_frame
 
 OUTLINE_LIMITS = Limits(200_000_000, 500_000, 10_000_000)
 TREE_M = 2.5
@@ -43,13 +44,8 @@ class Site:
 def outlined_site(name: str, survey: Survey, outlines: Source, canopy: Path | None = None) -> Site:
     """From building outlines that are complete over the survey, and perhaps canopy heights."""
     grid = working_grid(survey.dsm.grid)
-    features = [each for each in read_features(outlines, OUTLINE_LIMITS) if each.geometry]
-    frame = geopandas.GeoDataFrame(
-        [each.properties for each in features],
-        geometry=[each.geometry for each in features],
-        crs=4326,
-    ).to_crs(grid.crs)
-    frame = frame[frame.area > 0]
+    frame = read_frame(outlines, OUTLINE_LIMITS).to_crs(grid.crs)
+    frame = frame[(frame.area > 0) & frame.intersects(outline_of(grid))]
 
     def burnt(shapes: geopandas.GeoSeries) -> Array:
         return rasterize(shapes, grid.shape, transform=grid.transform, dtype="float32")
@@ -65,16 +61,16 @@ def outlined_site(name: str, survey: Survey, outlines: Source, canopy: Path | No
         tree = np.where(np.isnan(heights_m), np.nan, (heights_m > TREE_M) & (building == 0))
     wall = burnt(frame.boundary.buffer(0.4, 1))
     targets = np.stack([building, tree, wall], dtype=np.float32)
-    return Site(name, survey, grid, [survey.dsm.on(grid).values], targets, frame)
+    return Site(name, survey, grid, [on_grid(survey.dsm, grid).values], targets, frame)
 
 
 def classified_site(name: str, sources: Sequence[Source], reading: Reading) -> Site:
     """From points with a building class. The classes make the targets and nothing else."""
-    survey = read_survey(sources, reading)
+    survey, files = read_survey(sources, reading), survey_files(sources)
     grid = survey.dsm.grid
     size = grid.shape[0] * grid.shape[1]
     sums = np.zeros((5, size))
-    for source in sources:
+    for source in filter(holds_points, files):
         for chunk in PointFile.open(source, reading).chunks(grid):
             built, low = chunk.classes == BUILDING, chunk.classes == GROUND
             leafy = chunk.is_split & ~built & ~low

@@ -28,7 +28,7 @@ def _fit(
             return model.loss(*batch)
 
     names = [site.name for site in sites]
-    doing = f"Teaching {model.settings['network']} {len(names)} site(s)"
+    doing = f"Teaching {model.settings['network']} on {len(names)} of the sites"
     with fast_gpu():
         run.fit(model, [{"params": list(model.parameters()), "lr": rate}], loss, doing)
     model.facts["sites"] = list(dict.fromkeys([*model.facts.get("sites", []), *names]))
@@ -41,8 +41,8 @@ def trained(model: FootprintModel, sites: Sequence[Site], run: Run) -> Footprint
     return model.eval()
 
 
-def tuned(model: FootprintModel, site: Site, run: Run) -> FootprintModel:
-    """Transfer learning: a copy nudged towards a new city, with its normalisation left as it is."""
-    model = copy.deepcopy(model).eval()
-    _fit(model, [site], run, (TUNE_BATCH, TUNE_SIDE_CELLS), TUNE_RATE)
-    return model
+def tuned(model: FootprintModel, site: Site, run: Run, is_new: bool = False) -> FootprintModel:
+    """A copy after a short run on one site. Unless it is new, its normalisation stays as it is."""
+    model = copy.deepcopy(model).train(is_new)
+    _fit(model, [site], run, (TUNE_BATCH, TUNE_SIDE_CELLS), RATE if is_new else TUNE_RATE)
+    return model.eval()

@@ -1,0 +1,52 @@
+"""Tree canopy, and the single trees in it."""
+
+import geopandas
+import numpy as np
+from scipy import ndimage
+
+from heatcore.downscale.city.frames import CELL_M
+from heatcore.downscale.city.outlines import without_specks
+from heatcore.io.grid import Array, Grid
+from heatcore.scene.filters import blur, fill_nearest
+
+LOWEST_M, HIGHEST_M = 4.0, 35.0
+SMALLEST_M2 = 3.0
+CLEARANCE_M = 1.0  # eaves and balconies split pulses too
+TOPS_APART_M = 2.5
+
+
+def canopy_heights(leaves_m: Array, is_building: Array) -> Array:
+    """Metres above the ground, and 0 where there is no tree.
+
+    `leaves_m` is the height above the ground of whatever may be foliage, and NaN elsewhere.
+    """
+    away = ~ndimage.maximum_filter(is_building, 2 * round(CLEARANCE_M / CELL_M) + 1)
+    heights_m = np.where(away & (leaves_m >= LOWEST_M) & (leaves_m <= HIGHEST_M), leaves_m, 0)
+    heights_m = ndimage.grey_closing(heights_m, 3)  # over the gaps between branches
+    # Wires, lamp posts and railings are under three cells wide.
+    wide = ndimage.grey_opening(away & (heights_m > 0), 3)
+    return np.where(without_specks(wide, SMALLEST_M2), heights_m, 0).astype(np.float32)
+
+
+def single_trees(canopy_m: Array, grid: Grid) -> geopandas.GeoDataFrame:
+    """A point at each local top, with the radius of the canopy that lies nearest to it."""
+    leafy, smooth_m = canopy_m > 0, blur(canopy_m, 2)
+    highest_m = ndimage.maximum_filter(smooth_m, 2 * round(TOPS_APART_M / CELL_M) + 1)
+    tops, count = ndimage.label(leafy & (smooth_m == highest_m), np.ones((3, 3)))
+    rows, cols = np.nonzero(tops)
+    sizes = np.bincount(tops[rows, cols])[1:]
+    across, down = [np.bincount(tops[rows, cols], each + 0.5)[1:] / sizes for each in (cols, rows)]
+    heights_m, cells = np.zeros((2, count))
+    if count:
+        crowns = fill_nearest(np.where(tops > 0, tops.astype(np.float32), np.nan))[leafy].astype(
+            int
+        )
+        np.maximum.at(heights_m, crowns - 1, canopy_m[leafy])
+        cells = np.bincount(crowns)[1:]
+    return geopandas.GeoDataFrame(
+        {"height_m": heights_m.round(1), "radius_m": (np.sqrt(cells / np.pi) * CELL_M).round(1)},
+        geometry=geopandas.points_from_xy(
+            grid.transform.c + across * CELL_M, grid.transform.f - down * CELL_M
+        ),
+        crs=grid.crs,
+    )

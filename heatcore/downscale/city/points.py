@@ -178,6 +178,6 @@ def between_points(values: Array) -> Array:
     # Of the cells in blocks of 4 m that the scan reached, this share holds a point.
     reached = np.isfinite(block_mean(values, 8))
     share = min(1.0, scanned.sum() / (64 * reached.sum()))
-    side = 2 * int(round(1.3 / np.sqrt(share))) + 1
+    side = 2 * round(1.3 / float(share) ** 0.5) + 1
     closed = ndimage.minimum_filter(ndimage.maximum_filter(scanned, side), side)
     return np.where(closed, fill_nearest(values), np.nan)

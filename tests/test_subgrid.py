@@ -24,13 +24,13 @@ from heatcore.io.raster import Raster, read_raster
 from heatcore.io.units import TimeOfDay
 from heatcore.models.training import Run
 from heatcore.scene.filters import blur
+from heatcore.scene.osm import fetch_layers
 from heatcore.scene.places import Area
 from heatcore.subgrid.city import City, has_learnt
 from heatcore.subgrid.context import Context
 from heatcore.subgrid.edits import Edit, edited
 from heatcore.subgrid.layers import Role, label, roles, subgrid_grid, window
 from heatcore.subgrid.model import SubgridModel
-from heatcore.subgrid.osm import fetch_layers
 from heatcore.subgrid.results import layers_geotiff, read_saved
 from heatcore.subgrid.sample import sample_study
 from heatcore.subgrid.scoring import MEAN, OURS, Scores

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from heatcore.cli import campus, footprints, layers, planning, subgrid, tuning
+from heatcore.cli import campus, download, footprints, layers, planning, subgrid, tuning
 from heatcore.cli.common import Data, Seed, Steps, progress_bar
 from heatcore.io.errors import InputError
 from heatcore.io.files import write_files
@@ -28,6 +28,7 @@ cli.add_typer(footprints.cli)
 cli.add_typer(subgrid.cli)
 cli.add_typer(campus.cli)
 cli.add_typer(tuning.cli)
+cli.add_typer(download.cli)
 
 
 class Model(StrEnum):

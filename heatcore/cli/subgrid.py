@@ -65,8 +65,8 @@ def subgrid(
 
 
 def _fetch(place: str, side_km: float, folder: Path) -> None:
+    from heatcore.scene.osm import fetch_layers
     from heatcore.scene.places import find_places
-    from heatcore.subgrid.osm import fetch_layers
     from heatcore.subgrid.vectors import KINDS
 
     if held := [path for kind in KINDS for path in folder.glob(f"{kind}.*")]:

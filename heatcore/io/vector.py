@@ -26,6 +26,7 @@ from heatcore.io.grid import EARTH, Array
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
+    from pandas import DataFrame
 
 FORMATS = "GeoJSON, GeoPackage, zipped Shapefile or KML"
 _GEOPACKAGE = b"SQLite format 3"
@@ -85,7 +86,7 @@ def read_frame(source: Source, limits: Limits) -> "GeoDataFrame":
     return frame
 
 
-def parquet_bytes(frame: "GeoDataFrame") -> bytes:
+def parquet_bytes(frame: "DataFrame") -> bytes:
     frame.to_parquet(file := io.BytesIO(), index=False)
     return file.getvalue()
 

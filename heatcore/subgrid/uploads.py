@@ -14,9 +14,9 @@ from heatcore.io.heatwatch import read_heat_watch
 from heatcore.io.progress import Progress
 from heatcore.io.units import TimeOfDay
 from heatcore.models.training import Run
+from heatcore.scene.osm import SIDE_KM, WIDEST_KM, fetch_layers
 from heatcore.scene.places import Area, find_places
 from heatcore.subgrid.city import City
-from heatcore.subgrid.osm import SIDE_KM, WIDEST_KM, fetch_layers
 from heatcore.subgrid.study import Study, open_study
 from heatcore.subgrid.train import OWN_STEPS
 

@@ -8,7 +8,7 @@ import streamlit as st
 from heatcore.io.errors import InputError
 from heatcore.io.paths import data_dir
 from heatcore.io.units import AIR_LIMITS_C, TimeOfDay, Unit
-from heatcore.subgrid.osm import SIDE_KM, WIDEST_KM
+from heatcore.scene.osm import SIDE_KM, WIDEST_KM
 from heatcore.subgrid.results import Saved, read_saved
 from heatcore.subgrid.sample import NAME as SAMPLE
 from heatcore.subgrid.sample import sample_study

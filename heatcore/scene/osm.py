@@ -1,0 +1,137 @@
+"""A place's layers from OpenStreetMap, through osmnx."""
+
+import itertools
+import os
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from geopandas import GeoDataFrame
+
+from heatcore.io.errors import InputError
+from heatcore.io.grid import EARTH
+from heatcore.io.paths import cache_dir
+from heatcore.io.progress import Progress, quiet
+from heatcore.io.vector import parquet_bytes
+from heatcore.io.web import CONNECT_S, ask
+from heatcore.scene.places import Area
+
+Bounds = tuple[float, float, float, float]  # west, south, east and north, in degrees
+Tags = dict[str, bool | str | list[str]]
+
+OVERPASS_URL = "https://overpass-api.de/api"
+CREDIT = "© OpenStreetMap contributors (ODbL)"
+PATIENCE_S = 240.0
+BUSY_WAIT_S = 55.0  # how long osmnx waits before it asks a busy server again
+SIDE_KM, WIDEST_KM = 6.4, 20.0
+ASKED_KM = 7.5  # more in one request is too much for the server, or for memory here
+TAGS: Tags = {
+    "building": True,
+    "landuse": True,
+    "natural": True,
+    "highway": True,
+    "leisure": ["park", "garden", "golf_course", "nature_reserve", "recreation_ground"],
+    "amenity": ["school", "college", "university", "kindergarten", "library", "hospital"],
+}
+DETAILS = ["height", "building:levels", "width", "tunnel", "bridge"]
+WATER = ["water", "bay", "strait", "coastline"]
+_one_at_a_time = threading.Lock()  # osmnx keeps its settings in globals
+
+
+def fetch_layers(
+    area: Area, within_s: float = PATIENCE_S, progress: Progress = quiet
+) -> Mapping[str, bytes]:
+    """The files of a study's folder. Answers are cached, so a second call asks nothing."""
+    if area.side_m > WIDEST_KM * 1000:
+        raise InputError(
+            f"{area.name} is asked for past the limit of {WIDEST_KM:g} km across; ask for less."
+        )
+    features = fetch_features(area.outline.bounds, TAGS, progress, within_s)
+    return layer_files(layers_of(features, area.name))
+
+
+def layer_files(layers: Mapping[str, GeoDataFrame]) -> dict[str, bytes]:
+    return {f"{kind}.parquet": parquet_bytes(layer) for kind, layer in layers.items()}
+
+
+def layers_of(features: GeoDataFrame, place: str) -> dict[str, GeoDataFrame]:
+    """Those of buildings, landuse, natural, water and roads that there are, each with a `class`."""
+    is_water = features.natural.isin(WATER) | features.landuse.isin(["reservoir", "basin"])
+    classes = {
+        "buildings": features.building.where(features.building != "no"),
+        "landuse": features.landuse.combine_first(features.amenity),
+        "natural": features.leisure.combine_first(features.natural)[~is_water],
+        "water": features.natural.combine_first(features.landuse)[is_water],
+        "roads": features.highway,
+    }
+    if classes["buildings"].isna().all():
+        raise InputError(f"OpenStreetMap has no buildings at {place}; check the place.")
+    return {
+        kind: features.loc[names.dropna().index, [*DETAILS, "geometry"]].assign(
+            **{"class": names.dropna()}
+        )
+        for kind, names in classes.items()
+        if names.notna().any()
+    }
+
+
+def fetch_features(
+    bounds: Sequence[float], tags: Tags, progress: Progress = quiet, within_s: float = PATIENCE_S
+) -> GeoDataFrame:
+    """Lines and areas, cut to the bounds, with a column for each of TAGS and DETAILS."""
+    url = os.environ.get("HEATCORE_OVERPASS_URL", OVERPASS_URL).strip()
+    if url.lower() in ("", "off"):
+        raise InputError("OpenStreetMap is turned off; set HEATCORE_OVERPASS_URL to use it.")
+    squares, parts = _squares(*bounds), []
+    for index, square in enumerate(squares):
+        progress(index / len(squares), f"Asking OpenStreetMap, {index + 1} of {len(squares)}")
+        # Once it has answered, a refusal only means that our own requests come too fast.
+        parts.append(_ask(square, tags, url, within_s, waits=index > 0))
+    features = pd.concat(parts)
+    features = features[~features.index.duplicated()].reset_index(drop=True)
+    return features.set_geometry(features.clip_by_rect(*bounds))
+
+
+def _squares(west: float, south: float, east: float, north: float) -> list[Bounds]:
+    sides_m = EARTH.inv(west, south, east, south)[2], EARTH.inv(west, south, west, north)[2]
+    across, down = np.ceil(np.divide(sides_m, ASKED_KM * 1000)).astype(int)
+    lons, lats = np.linspace(west, east, across + 1), np.linspace(south, north, down + 1)
+    return [
+        (left, bottom, right, top)
+        for bottom, top in itertools.pairwise(lats.tolist())
+        for left, right in itertools.pairwise(lons.tolist())
+    ]
+
+
+def _ask(square: Bounds, tags: Tags, url: str, within_s: float, waits: bool) -> GeoDataFrame:
+    import osmnx
+    from osmnx._errors import InsufficientResponseError
+
+    def check(response: Any, **_: Any) -> None:
+        """osmnx would retry a busy server for ever, and keep an answer that was cut short."""
+        left_s = ends_s - time.monotonic()
+        if waits and response.status_code in (429, 504) and left_s > 2 * BUSY_WAIT_S:
+            return
+        response.raise_for_status()
+        if left_s < 0 or "error" in response.json().get("remark", ""):
+            raise TimeoutError
+
+    def request() -> GeoDataFrame:
+        try:
+            features = osmnx.features_from_bbox(square, tags)
+        except InsufficientResponseError:
+            features = GeoDataFrame(geometry=[], crs=4326)
+        features = features.reindex(columns=[*TAGS, *DETAILS, "geometry"])
+        return features[features.geom_type != "Point"].astype(dict.fromkeys([*TAGS, *DETAILS], str))
+
+    with _one_at_a_time:
+        settings, ends_s = osmnx.settings, time.monotonic() + within_s
+        settings.overpass_url, settings.overpass_rate_limit = url, False
+        settings.cache_folder, settings.doh_url_template = cache_dir() / "osm", None
+        settings.requests_timeout = max(CONNECT_S, round(within_s))
+        settings.requests_kwargs = {"hooks": {"response": check}}
+        remedy = "try again later, or give the layers as files"
+        return ask("OpenStreetMap", url, request, within_s, remedy)

@@ -24,37 +24,58 @@ NO_SERVICES = {
     "HEATCORE_CATALOGUE_URL": "off",
     "HEATCORE_WEATHER_URL": "off",
     "HEATCORE_OVERPASS_URL": "off",
+    "HEATCORE_GITHUB_URL": "off",
 }
 PATIENCE_MS = 60_000
 IDLE = '[data-test-script-state="notRunning"]'
 
 
+def free_port(wanted=0):
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        probe.bind(("127.0.0.1", wanted))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def _running(command, health_url, environment):
+    environment = os.environ | NO_SERVICES | environment
+    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
+    try:
+        for _ in range(2400):
+            try:
+                build_opener(ProxyHandler({})).open(health_url, timeout=5).close()
+                break
+            except OSError:
+                assert process.poll() is None, "the server exited"
+                time.sleep(0.05)
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
 @contextmanager
 def running_app(port=0, script=None, **environment):
     """Yields the address and the process of `heatcore app`, or of a Streamlit script."""
-    with socket.socket() as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        probe.bind(("127.0.0.1", port))
-        port = probe.getsockname()[1]
+    port = free_port(port)
     command = [sys.executable, "-m", "heatcore", "app", "--port", str(port), "--no-browser"]
     if script:
         options = [f"--server.port={port}", "--server.headless=true"]
         command = [sys.executable, "-m", "streamlit", "run", script, *options]
-    environment = os.environ | NO_SERVICES | environment
-    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
     url = f"http://localhost:{port}"
-    try:
-        for _ in range(1200):
-            try:
-                build_opener(ProxyHandler({})).open(f"{url}/_stcore/health", timeout=5).close()
-                break
-            except OSError:
-                assert process.poll() is None, "the app exited"
-                time.sleep(0.05)
+    with _running(command, f"{url}/_stcore/health", environment) as process:
         yield url, process
-    finally:
-        process.kill()
-        process.wait()
+
+
+@contextmanager
+def running_backend(port=0, **environment):
+    """Yields the address and the process of `heatcore serve`."""
+    port = free_port(port)
+    url = f"http://127.0.0.1:{port}"
+    command = [sys.executable, "-m", "heatcore", "serve", "--port", str(port)]
+    with _running(command, f"{url}/health", environment) as process:
+        yield url, process
 
 
 @contextmanager

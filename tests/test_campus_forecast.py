@@ -10,6 +10,7 @@ import rasterio
 from PIL import Image
 from typer.testing import CliRunner
 
+from heatcore.backend.campus_recipes import TEST_STATION
 from heatcore.campus.forecaster import Forecaster
 from heatcore.campus.network import open_folder
 from heatcore.campus.readings import readings_csv
@@ -87,7 +88,7 @@ def test_a_lone_thermometer_is_rolled_forward_for_three_days(network):
 def test_the_shipped_weights_beat_persistence_on_the_held_out_station(data):
     examiner = Examiner(open_folder(data / "campus" / "georgia_tech"))
     times = examiner.network.record.times
-    origins = examiner.origins(times.year == 2019, campus_recipes.TEST_STATION)[::7]
+    origins = examiner.origins(times.year == 2019, TEST_STATION)[::7]
     for row in examiner.table(Forecaster.installed(), origins, "").rows:
         air, same_air, inside, rh, same_rh, _ = (float(cell.strip(" K%")) for cell in row[1:])
         assert air < same_air

@@ -35,6 +35,9 @@ class Network:
     layers: Path | None  # the folder of GIS layers
     notes: Sequence[str]
 
+    # All that runs the forecaster, which a subclass may have done elsewhere.
+    _forecast = staticmethod(forecast_stations)
+
     @cached_property
     def checked(self) -> Checked:
         return check(self.readings)
@@ -74,7 +77,7 @@ class Network:
     def forecast(self, at: pd.Timestamp, horizon: pd.Timedelta) -> Forecast:
         """Every ten minutes after `at`, from the readings up to `at` only."""
         record = self.checked_up_to(at).record.of_stations(self.stations.ids)
-        return forecast_stations(record, self.stations, at, horizon)
+        return self._forecast(record, self.stations, at, horizon)
 
     def readings_map(self, at: pd.Timestamp) -> Maps:
         """Of the step nearest to `at`."""

@@ -87,9 +87,11 @@ def _answers(
 
 
 def _open(readings: Path, stations: Path, layers: Path | None, answers: "Answers") -> "Network":
+    from heatcore.backend.campus import served
     from heatcore.campus.network import open_network
 
-    return open_network([readings], stations, layers or stations.expanduser().parent, answers)
+    folder = layers or stations.expanduser().parent
+    return served(open_network([readings], stations, folder, answers))
 
 
 def _moment(text: str, zone: str | None) -> "pd.Timestamp":

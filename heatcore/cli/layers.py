@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from heatcore.cli.common import Seed, progress_bar, write_output
+from heatcore.cli.common import Scheduler, Seed, on_cluster, progress_bar, write_output
 from heatcore.io.errors import InputError
 from heatcore.io.units import TimeOfDay
 
@@ -42,15 +42,18 @@ def lst(
         float | None, typer.Option(help="The day's air in °C, for a scene with no thermal band.")
     ] = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Generate surface temperature from a scene's image."""
     with progress_bar() as progress:
-        from heatcore.models.surface_maps import surface_map, surface_model
+        from heatcore.backend.surface import lst_map
+        from heatcore.models.surface_maps import surface_model
         from heatcore.scene.reader import read_scene
 
         network = surface_model(model, weights)
         tile = read_scene(scene, network.cell_m)
-        heat_map = surface_map(tile, network, seed, air_c, progress)
+        with on_cluster(scheduler):
+            heat_map = lst_map(tile, network, seed, air_c, progress)
     _write(out, heat_map, list(tile.notes), scene)
 
 
@@ -66,9 +69,10 @@ def fill(
 
     tile = read_scene(scene, ragged=True)
     with progress_bar() as progress:
-        from heatcore.models.filling import fill_scene, without_clouds
+        from heatcore.backend.air import fill_gaps
+        from heatcore.models.filling import without_clouds
 
-        filled = fill_scene(without_clouds(tile, mask) if mask else tile, seed, progress)
+        filled = fill_gaps(without_clouds(tile, mask) if mask else tile, seed, progress)
     write_output(out, filled.geotiff(), filled.scene.notes, [scene, mask])
     print(f"Wrote {out}: {(filled.marks > 0).sum():,} pixels filled, as its band `filled` shows.")
 
@@ -83,6 +87,7 @@ def air(
     stations: Annotated[Path | None, typer.Option(help="A table of lon, lat and air_c.")] = None,
     weights: Weights = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Map air temperature from a scene, and from a coarse map or stations if there are any."""
     from heatcore.scene.reader import read_scene
@@ -94,9 +99,10 @@ def air(
         from heatcore.models.hints import read_hints
 
         hints, notes = read_hints(tile, coarse, stations)
+        from heatcore.backend.air import air_map
         from heatcore.models.air import AirModel
-        from heatcore.models.air_maps import air_map
 
-        model = AirModel.load(weights) if weights else AirModel.installed()
-        heat_map = air_map(tile, model, air_c, time, hints, seed, progress)
+        model = AirModel.load(weights) if weights else None
+        with on_cluster(scheduler):
+            heat_map = air_map(tile, model, air_c, time, hints, seed, progress)
     _write(out, heat_map, [*tile.notes, *notes], scene, coarse)

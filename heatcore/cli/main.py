@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from heatcore.cli import campus, download, footprints, layers, planning, subgrid, tuning
+from heatcore.cli import campus, download, footprints, layers, planning, serve, subgrid, tuning
 from heatcore.cli.common import Data, Seed, Steps, progress_bar
 from heatcore.io.errors import InputError
 from heatcore.io.files import write_files
@@ -29,6 +29,7 @@ cli.add_typer(subgrid.cli)
 cli.add_typer(campus.cli)
 cli.add_typer(tuning.cli)
 cli.add_typer(download.cli)
+cli.add_typer(serve.cli)
 
 
 class Model(StrEnum):
@@ -63,9 +64,7 @@ def app(
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="By default the first free from 8501.")
     ] = None,
-    host: Annotated[
-        str, typer.Option(help="The app has no log-in: widen this with care.")
-    ] = "localhost",
+    host: Annotated[str, typer.Option(help="Set up a log-in before you widen this.")] = "localhost",
     browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
 ) -> None:
     """Start the dashboard."""
@@ -100,9 +99,9 @@ def train(
         if model in _STUDIES:
             import_module(_STUDIES[model][0]).train(folder, out, steps, seed, progress)
         else:
-            from heatcore.cli.recipes import RECIPES
+            from heatcore.cli import recipes
 
-            RECIPES[model].train(folder, out, steps, seed, progress)
+            recipes.train(model.value, folder, out, steps, seed, progress)
     print(f"Wrote {model}.safetensors and {model}.md; to use them, set HEATCORE_WEIGHTS={out}")
 
 
@@ -123,9 +122,9 @@ def evaluate(
             if out:
                 write_files(out, {f"{model}-scores.md": tables.encode()})
         else:
-            from heatcore.cli.recipes import RECIPES
+            from heatcore.cli import recipes
 
-            tables = RECIPES[model].evaluate(folder, out, progress)
+            tables = recipes.evaluate(model.value, folder, out, progress)
     print(tables)
 
 

@@ -8,7 +8,7 @@ import typer
 
 from heatcore.cli import scenes
 from heatcore.cli import study as option
-from heatcore.cli.common import Seed, write_output
+from heatcore.cli.common import Scheduler, Seed, write_output
 from heatcore.cli.study import Study, kind_of
 from heatcore.io.errors import InputError
 from heatcore.io.files import write_files
@@ -50,6 +50,7 @@ def whatif(
     tables: Annotated[
         bool, typer.Option("--tables", help="Add CSV and GeoPackage, as several plans always do.")
     ] = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Simulate one plan on a scene, or many, each into a folder of its own."""
     weather = {"air_c": air_c, "rh_pct": rh_pct, "climate": climate and climate.value}
@@ -57,7 +58,7 @@ def whatif(
         scene, plans, kind, population, price, air_model, currency=currency, **weather
     ).need_plans()
     several, outcomes = len(study.plans) > 1, []
-    with study.working(seed) as progress:
+    with study.working(scheduler) as progress:
         from heatcore.export.bundle import data_files, folders_for
         from heatcore.export.figure import comparison_png
         from heatcore.export.tables import Tables
@@ -89,6 +90,7 @@ def report(
     currency: option.Currency = None,
     seed: Seed = 0,
     air_model: option.AirModelFile = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Compare plans in a report for a council, as HTML and PDF, with CSV and GeoPackage."""
     weather = {"air_c": air_c, "rh_pct": rh_pct, "climate": climate and climate.value}
@@ -97,7 +99,7 @@ def report(
     ).need_plans()
     if len(study.plans) > MOST_IN_REPORT:
         raise InputError(f"A report holds at most {MOST_IN_REPORT} plans; use whatif for more.")
-    with study.working(seed) as progress:
+    with study.working(scheduler) as progress:
         from heatcore.export.report import report_files, verdict
         from heatcore.export.tables import Tables
         from heatcore.io.units import Unit
@@ -150,7 +152,7 @@ def figure(
     study.plans = {name: known[name] for name in scenario or study.plans or known}
     if len(study.plans) > MOST_IN_FIGURE:
         raise InputError(f"A figure holds {MOST_IN_FIGURE} plans; choose them with --scenario.")
-    with study.working(seed) as progress:
+    with study.working() as progress:
         from heatcore.export.figure import scenario_figure
         from heatcore.io.units import Unit
 
@@ -190,20 +192,21 @@ def place(
     amount, allowed = amount_of(budget), [kind_of(kind) for kind in kinds.split(",")]
     study = Study(scene, (), None, population, price, air_model, currency=currency)
     plan = read_plan(around) if around else Plan()
+    check_on_tile(study.scene, plan)
     for path in keep_clear or ():
         areas = read_keep_clear(path)
         check_on_tile(study.scene, Plan(areas, path.name))
         plan = replace(plan, keep_clear=plan.keep_clear + areas)
-    with study.working(seed) as progress:
-        from heatcore.whatif.appraisal import appraise
-        from heatcore.whatif.search import propose
+    with study.working() as progress:
+        from heatcore.backend.planning import propose, simulate
+        from heatcore.whatif.appraisal import Appraisal
 
-        given = study.population, study.settings
         proposal = propose(
-            study.scene,
+            study.scene.at_model_scale,
             amount,
             allowed,
-            *given,
+            study.population,
+            study.settings,
             plan,
             seed,
             progress,
@@ -211,7 +214,8 @@ def place(
             study.air_model,
         )
         plan = replace(plan, shapes=plan.shapes + proposal.shapes)
-        appraisal = appraise(study.scene, plan, *given, seed=seed, air_model=study.air_model)
+        result = simulate(study.scene, plan, seed, study.settings.air_c, air_model=study.air_model)
+        appraisal = Appraisal("The plan", result, study.settings, study.population)
         write_output(out, plan.geojson(), (), [*study.inputs, around, *(keep_clear or ())])
         study.notes += [*proposal.notes, *appraisal.cautions]
     print(_outcome(appraisal))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from heatcore.cli.common import progress_bar
+from heatcore.cli.common import on_cluster, progress_bar
 from heatcore.io.errors import InputError
 
 if TYPE_CHECKING:
@@ -110,16 +110,15 @@ class Study:
         return self
 
     @contextmanager
-    def working(self, seed: int = 0) -> Iterator["Progress"]:
-        """Load the models, the tile and its people. Notes are printed once the work succeeds."""
+    def working(self, scheduler: str | None = None) -> Iterator["Progress"]:
+        """Load the models and the tile's people. Notes are printed once the work succeeds."""
         from heatcore.whatif.preload import import_models
 
         self.notes = list(self.scene.notes)
-        with progress_bar() as progress:
+        with progress_bar() as progress, on_cluster(scheduler):
             import_models()
             from heatcore.models.air import AirModel
             from heatcore.whatif.population import read_population
-            from heatcore.whatif.tile import prepare
 
             if self._population_file:
                 self.population = read_population(self._population_file, self.scene)
@@ -127,20 +126,20 @@ class Study:
             self.air_model = self.package.air_model() if self.package else None
             if self._air_model_file:
                 self.air_model = AirModel.load(self._air_model_file)
-            prepare(self.scene, seed, progress, self.air_model)
             yield progress
         for note in self.notes:
             print(note, file=sys.stderr)
 
     def appraisals(self, seed: int, progress: "Progress") -> Iterator["Appraisal"]:
-        from heatcore.whatif.appraisal import appraise
+        from heatcore.backend.planning import simulate_each
+        from heatcore.whatif.appraisal import Appraisal
 
-        for index, (name, plan) in enumerate(self.plans.items()):
-            progress(index / len(self.plans), "Simulating")
-            each = appraise(
-                self.scene, plan, self.population, self.settings, name, seed, self.air_model
-            )
+        plans, air_c = list(self.plans.values()), self.settings.air_c
+        results = simulate_each(self.scene, plans, seed, air_c, progress, self.air_model)
+        for index, (name, result) in enumerate(zip(self.plans, results, strict=True), 1):
+            progress(index / len(plans), "Simulating")
+            each = Appraisal(name, result, self.settings, self.population)
             flags = [f"{e.name}: {flag}" for e in each.result.effects for flag in e.flags]
-            notes = (*plan.notes, *flags, *(each.cautions if self.population else ()))
+            notes = (*result.plan.notes, *flags, *(each.cautions if self.population else ()))
             self.notes += [f"{name}: {note}" if len(self.plans) > 1 else note for note in notes]
             yield each

@@ -39,9 +39,9 @@ def subgrid(
     check_air_c(reference_c)
     if place is not None:
         _fetch(place, side_km, study.expanduser())
+    from heatcore.backend.subgrid import ServedCity
     from heatcore.models.training import Run
     from heatcore.subgrid.card import learnt_from
-    from heatcore.subgrid.city import City
     from heatcore.subgrid.results import range_note, result_files
     from heatcore.subgrid.study import open_study
     from heatcore.subgrid.train import OWN_STEPS
@@ -51,7 +51,7 @@ def subgrid(
         opened = open_study(study, heat_watch)
         if time and opened.targets and time not in opened.targets:
             raise InputError(f"{study} has no temperatures for the {time}; choose another --time.")
-        city = City.learnt(opened, Run(steps or OWN_STEPS, seed, progress), baselines)
+        city = ServedCity.learnt(opened, Run(steps or OWN_STEPS, seed, progress), baselines)
         air = city.air(time or city.default_time, reference_c)
         write_files(out, result_files(city, air))
     notes = [*opened.layers.notes, range_note(air)]

@@ -36,9 +36,10 @@ def dataset(
 ) -> None:
     """Pair UrbClim's air with Landsat scenes, by the LSTAT-20K recipe."""
     with progress_bar() as progress:
+        from heatcore.backend.air import fill_gaps
         from heatcore.models.lstat import build_set
 
-        built = build_set(urbclim, scenes, out, test_from, progress)
+        built = build_set(urbclim, scenes, out, test_from, progress, fill_gaps)
     for note in built.skipped:
         print(note, file=sys.stderr)
     test = sum(row["split"] == "test" for row in built.rows)
@@ -66,8 +67,9 @@ def air(
 
     tile = read_scene(scene) if scene else None
     with progress_bar() as progress:
+        from heatcore.backend.air import tune_air
         from heatcore.models.air import AirModel
-        from heatcore.models.city import STEPS, read_evidence, tune_city
+        from heatcore.models.city import STEPS, read_evidence
 
         evidence = read_evidence(source, tile, time)
         start = AirModel.from_checkpoint(latent, seed) if latent else AirModel.installed()
@@ -75,7 +77,7 @@ def air(
         with resumable(
             out.parent, job, steps or (3000 if latent else STEPS), seed, progress
         ) as run:
-            model, table = tune_city(start, evidence, run)
+            model, table = tune_air(start, evidence, run)
             model.save(out.parent, out.stem)
     for note in evidence.train[0].notes:
         print(note, file=sys.stderr)
@@ -100,8 +102,9 @@ def lst(
     if paper_size and model != SurfaceKind.UNET:
         raise InputError("Only the U-Net has the paper's size; add --model unet.")
     with progress_bar() as progress:
+        from heatcore.backend.recipes import tune_lst
         from heatcore.io.paths import weights_file
-        from heatcore.models.pairs import STEPS, read_pairs, tune_on_pairs
+        from heatcore.models.pairs import STEPS, read_pairs
         from heatcore.models.surface_maps import surface_model
         from heatcore.models.unet import PAPER_WIDTHS, UNetModel
 
@@ -111,6 +114,6 @@ def lst(
             network = UNetModel.fresh(seed, widths=PAPER_WIDTHS)
         job = [model, network.digest, *(scene.digest for scene in scenes)]
         with resumable(out.parent, job, steps or STEPS, seed, progress) as run:
-            tables = tune_on_pairs(network, scenes, run)
+            network, tables = tune_lst(network, scenes, run)
             network.save(out.parent, out.stem)
     print(*tables, f"Wrote {out}, for `heatcore lst --model {model} --weights`.", sep="\n\n")

@@ -8,6 +8,7 @@ import numpy as np
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
 from heatcore.io.progress import Progress, quiet
+from heatcore.io.recent import Recent
 from heatcore.io.units import TimeOfDay, check_air_c
 from heatcore.models.air import AirModel, air_conditions, hint_layers, scene_metadata
 from heatcore.models.analogues import Analogues, Districts
@@ -46,7 +47,11 @@ class Surface:
         """The surface model is fitted only where there is a gap for it to fill."""
         ground = scene.at_model_scale
         if ground.lst_c is None or ground.has_thermal_gaps:
-            return cls.of_fit(SurfaceFit(ground, SurfaceModel.installed(), progress), seed)
+            model = SurfaceModel.installed()
+            if not (found := _generated.get(key := (ground.digest, model.digest, seed))):
+                fit = SurfaceFit(ground, model, progress)
+                found = _generated.keep(key, cls.of_fit(fit, seed), ground.valid.size)
+            return replace(found, ground=ground)
         return cls(ground, cover_of(ground), Levels.of(ground), fill_nearest(ground.lst_c))
 
     @classmethod
@@ -94,6 +99,9 @@ class Surface:
         if analogues and not (hints and model.takes_hints):  # then the hints have told as much
             air_k = air_k + Analogues.from_facts(analogues).map_k(self.districts)
         return np.asarray(air_k - air_k[self.ground.valid].mean())
+
+
+_generated: Recent[Surface] = Recent(2048**2, 4)
 
 
 def mean_air_c(

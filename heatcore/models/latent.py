@@ -36,7 +36,8 @@ def configs_of(parts: dict[str, Any]) -> dict[str, dict[str, Any]]:
 class LatentNetwork(nn.Module):
     def __init__(self, conditions: int, metadata: int, configs: dict[str, dict[str, Any]]) -> None:
         super().__init__()
-        vae, unet = configs["vae"], configs["unet"]
+        # Given a string in place of a mapping, diffusers would open it as a path or a hub name.
+        vae, unet = dict(configs["vae"]), dict(configs["unet"])
         self.vae: Any = AutoencoderKL.from_config(vae)
         self.unet: Any = UNet2DConditionModel.from_config(unet)
         self.requires_grad_(False)

@@ -1,7 +1,7 @@
 """The LSTAT-20K recipe: UrbClim's air beside the Landsat scene of the same hour, in patches."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from itertools import product
@@ -21,7 +21,7 @@ from heatcore.io.raster import Raster
 from heatcore.io.table import csv_bytes, read_table
 from heatcore.io.units import TimeOfDay
 from heatcore.io.urbclim import UrbClim, open_urbclim
-from heatcore.models.filling import fill_scene
+from heatcore.models.filling import Filled, fill_scene
 from heatcore.models.survey import Survey
 from heatcore.scene.landsat import read_landsat
 from heatcore.scene.optics import indices
@@ -92,10 +92,9 @@ def _matched(path: Path, city: UrbClim) -> tuple[Scene, Array, datetime, float]:
     return _cut(scene, *window), air_c[window], hour, cloud_share
 
 
-def _patches(scene: Scene, air_c: Array) -> Iterator[tuple[str, Scene, Array]]:
-    filled = fill_scene(scene)
+def _patches(filled: Filled, air_c: Array) -> Iterator[tuple[str, Scene, Array]]:
     air_c = np.where(filled.marks == 0, air_c, np.nan)  # nothing is learnt or scored on a guess
-    for top, left in product(*(range(0, size, PATCH_CELLS) for size in scene.grid.shape)):
+    for top, left in product(*(range(0, size, PATCH_CELLS) for size in air_c.shape)):
         window = np.s_[top : top + PATCH_CELLS, left : left + PATCH_CELLS]
         patch = _cut(filled.scene, *window)
         known = np.isfinite(air_c[window]) & patch.valid
@@ -109,6 +108,7 @@ def build_set(
     out: Path,
     test_from_year: int,
     progress: Progress = quiet,
+    fill: Callable[[Scene], Filled] = fill_scene,
 ) -> Built:
     built, downloads = Built(), list(_downloads(scenes))
 
@@ -124,7 +124,7 @@ def build_set(
                 built.skipped.append(f"Left out {path.name}: {error}")
                 continue
             done.add(stem)
-            for corner, patch, patch_air_c in _patches(scene, air_c):
+            for corner, patch, patch_air_c in _patches(fill(scene), air_c):
                 lon, lat = patch.grid.centre_lonlat
                 built.rows.append(
                     {"file": f"{stem}-{corner}.tif", "city": city.city}

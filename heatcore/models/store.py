@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Callable
 from functools import lru_cache
-from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -66,31 +65,44 @@ class StoredModel(nn.Module):
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            with safetensors.safe_open(path, "pt") as file:
-                header = json.loads(file.metadata()["heatcore"])
+            return cls.from_bytes(path.read_bytes(), path.name)
+        except OSError as error:
+            raise cls._unreadable(path.name) from error
+
+    @classmethod
+    def from_bytes(cls, content: bytes, name: str) -> Self:
+        try:
+            tensors = safetensors.torch.load(content)
+            header_end = 8 + int.from_bytes(content[:8], "little")
+            header = json.loads(json.loads(content[8:header_end])["__metadata__"]["heatcore"])
             if header["version"] > FORMAT_VERSION:
-                raise InputError(f"{path} is from a newer Heatcore; upgrade to read it.")
+                raise InputError(f"{name} is from a newer Heatcore; upgrade to read it.")
             with torch.device("meta"):  # so that settings cannot ask for more than the file holds
                 wanted = sum(each.numel() for each in cls(**header["settings"]).parameters())
-            if wanted * cls.STORED_AS.itemsize > path.stat().st_size:
+            if wanted * cls.STORED_AS.itemsize > len(content):
                 raise KeyError("weights")
             model = cls.fresh(0, **header["settings"])
-            model.load_state_dict(safetensors.torch.load_file(path))
+            model.load_state_dict(tensors)
             model.facts = dict(header["facts"])
+        except InputError:
+            raise
         except (
-            OSError,
             safetensors.SafetensorError,
             KeyError,
             TypeError,
             RuntimeError,
-            JSONDecodeError,
+            ValueError,
         ) as error:
-            raise InputError(
-                f"{path.name} is missing or is not a Heatcore {cls.NAME} model; "
-                f"restore it, or make one with `heatcore train {cls.NAME}`."
-            ) from error
-        model.digest = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+            raise cls._unreadable(name) from error
+        model.digest = hashlib.sha256(content).hexdigest()[:16]
         return model
+
+    @classmethod
+    def _unreadable(cls, name: str) -> InputError:
+        return InputError(
+            f"{name} is missing or is not a Heatcore {cls.NAME} model; "
+            f"restore it, or make one with `heatcore train {cls.NAME}`."
+        )
 
     @classmethod
     def installed(cls, stem: str | None = None) -> Self:

@@ -19,9 +19,9 @@ SITE_CELLS = 4  # readings this close are near copies, and count as one site
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """Air at cells of `surface.ground`: at points, or at every cell that a map covers."""
+    """Air at cells of `ground`: at points, or at every cell that a map covers."""
 
-    surface: Surface
+    ground: Scene  # at the models' scale
     rows: Array
     cols: Array
     air_c: Array
@@ -32,7 +32,7 @@ class Survey:
     def of_readings(cls, scene: Scene, readings: Readings) -> "Survey":
         ground = scene.at_model_scale
         rows, cols, air_c, notes = readings.on(ground.grid, ground.valid)
-        return cls(Surface.of(scene), rows, cols, air_c, notes=tuple(notes))
+        return cls(ground, rows, cols, air_c, notes=tuple(notes))
 
     @classmethod
     def of_map(cls, scene: Scene, air: Raster, name: str) -> "Survey":
@@ -41,7 +41,11 @@ class Survey:
         rows, cols = np.nonzero(np.isfinite(air_c) & ground.valid)
         if not rows.size:
             raise InputError(f"{name} does not overlap {scene.name}; check its place and its CRS.")
-        return cls(Surface.of(scene), rows, cols, air_c[rows, cols], is_map=True)
+        return cls(ground, rows, cols, air_c[rows, cols], is_map=True)
+
+    @cached_property
+    def surface(self) -> Surface:
+        return Surface.of(self.ground)
 
     @property
     def at(self) -> tuple[Array, Array]:
@@ -50,7 +54,7 @@ class Survey:
     @property
     def digest(self) -> str:
         content = np.column_stack([*self.at, self.air_c]).tobytes()
-        return hashlib.sha256(content + self.surface.ground.digest.encode()).hexdigest()
+        return hashlib.sha256(content + self.ground.digest.encode()).hexdigest()
 
     def _squares(self, side_cells: int) -> Array:
         square = self.rows // side_cells * 100_000 + self.cols // side_cells
@@ -85,10 +89,12 @@ class Survey:
 
     def as_field(self, values: Array) -> Array:
         """Values at the points, averaged in each cell; NaN elsewhere."""
-        shape = self.surface.ground.grid.shape
+        shape = self.ground.grid.shape
         cells = np.ravel_multi_index(self.at, shape)
         total, count = (np.bincount(cells, each, shape[0] * shape[1]) for each in (values, None))
         return (total / np.where(count, count, np.nan)).reshape(shape)
 
     def subset(self, keep: Array) -> "Survey":
-        return replace(self, rows=self.rows[keep], cols=self.cols[keep], air_c=self.air_c[keep])
+        part = replace(self, rows=self.rows[keep], cols=self.cols[keep], air_c=self.air_c[keep])
+        vars(part)["surface"] = self.surface  # with all that has been worked out of it
+        return part

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,8 @@ from heatcore.models.training import Run
 from heatcore.scene.filters import enlarge
 from heatcore.subgrid.context import STEP, Context, shrunk
 from heatcore.subgrid.edits import Edit, edited, surroundings
-from heatcore.subgrid.layers import TITLES, Subgrid, window
-from heatcore.subgrid.model import SubgridModel
+from heatcore.subgrid.layers import TITLES, Layers, Subgrid, window
+from heatcore.subgrid.model import Prediction, SubgridModel
 from heatcore.subgrid.ranking import AirMap, ranking, residents_of
 from heatcore.subgrid.scoring import Scores, score
 from heatcore.subgrid.study import Study
@@ -33,6 +34,54 @@ class Change:
     outside: list[str]  # the layers that the edit leaves outside the trained range
 
 
+_contexts: WeakKeyDictionary[Layers, Context] = WeakKeyDictionary()
+
+
+def _context(layers: Layers) -> Context:
+    return _contexts.get(layers) or _contexts.setdefault(layers, Context(layers))
+
+
+def predict(layers: Layers, model: SubgridModel, time: TimeOfDay, reference_c: float) -> Prediction:
+    return model.predict(layers, time, reference_c, context=_context(layers))
+
+
+def respond(
+    layers: Layers,
+    model: SubgridModel,
+    subgrid: Subgrid,
+    edit: Edit,
+    time: TimeOfDay,
+    reference_c: float,
+) -> Change:
+    """Never in local mode, whose sense of place an edit would only confuse."""
+    context, own = _context(layers), window(subgrid)
+    values, conditions = edited(layers, subgrid, edit), model.conditions(time, reference_c)
+    where = surroundings(subgrid, layers.grid.shape, REACH_SUBGRIDS)
+    within = tuple(
+        slice(a.start - b.start, a.stop - b.start) for a, b in zip(own, where, strict=True)
+    )
+    before, after = (
+        each.features(shrunk(where, STEP)) for each in (context, context.edited(values, own))
+    )
+    before_k, after_k = (
+        model.excess_k(each, context.present, False, conditions) for each in (before, after)
+    )
+    land = layers.land[where].copy()
+    land[within] &= ~np.greater_equal(values.get("water", 0), 0.99)
+    change_k = np.where(land, enlarge(after_k - before_k, STEP, land.shape), np.nan)
+    mean_k = float(change_k[within][land[within]].mean()) if land[within].any() else np.nan
+    beyond = model.beyond(after) & ~model.beyond(before)
+    outside = [name for index, name in enumerate(TITLES) if beyond[..., index].any()]
+    return Change(where, change_k.astype(np.float32), values, mean_k, outside)
+
+
+def learn(study: Study, run: Run, baselines: bool) -> tuple[SubgridModel | None, Scores]:
+    """A model of the study's own, unless the installed one has learnt it, and the scores."""
+    installed, parts = SubgridModel.installed(), 2 if baselines else 1
+    own = None if has_learnt(installed, study) else train_model([study], run.part(0, parts))
+    return own, score(own or installed, study, baselines, run.part(parts - 1, parts).progress)
+
+
 @dataclass(frozen=True, eq=False)
 class City:
     study: Study
@@ -40,22 +89,16 @@ class City:
     scores: Scores | None = None
     _maps: dict = field(default_factory=dict, init=False, repr=False)
 
+    # All that runs the network, which a subclass may have done elsewhere.
+    _predict = staticmethod(predict)
+    _respond = staticmethod(respond)
+    _learn = staticmethod(learn)
+
     @classmethod
     def learnt(cls, study: Study, run: Run, baselines: bool = False) -> "City":
         """With the installed model, unless the study has temperatures that it has not learnt."""
-        model = SubgridModel.installed()
-        if not study.targets:
-            return cls(study, model)
-        parts = 2 if baselines else 1
-        if not has_learnt(model, study):
-            model = train_model([study], run.part(0, parts))
-        return cls(
-            study, model, score(model, study, baselines, run.part(parts - 1, parts).progress)
-        )
-
-    @cached_property
-    def context(self) -> Context:
-        return Context(self.study.layers)
+        own, scores = cls._learn(study, run, baselines) if study.targets else (None, None)
+        return cls(study, own or SubgridModel.installed(), scores)
 
     @cached_property
     def residents(self) -> Array | None:
@@ -76,7 +119,7 @@ class City:
         reference_c = self.reference_c(time) if reference_c is None else reference_c
         key = (time, *self.model.conditions(time, reference_c).tolist())
         if (found := self._maps.get(key)) is None:
-            found = self.model.predict(self.study.layers, time, reference_c, context=self.context)
+            found = self._predict(self.study.layers, self.model, time, reference_c)
             if len(self._maps) > len(TimeOfDay):
                 self._maps.clear()
             self._maps[key] = found
@@ -97,33 +140,12 @@ class City:
         return set(self.study.layers.values) & set(self.model.layers)
 
     def change(self, subgrid: Subgrid, edit: Edit, time: TimeOfDay, reference_c: float) -> Change:
-        """Never in local mode, whose sense of place an edit would only confuse."""
         if lacking := sorted(edit.needs - self.editable):
             raise InputError(
                 f"{self.study.name} or its model lacks the layer {TITLES[lacking[0]].lower()}, so "
                 "that change cannot be judged; add the layer and train again."
             )
-        layers, model, own = self.study.layers, self.model, window(subgrid)
-        values, conditions = edited(layers, subgrid, edit), model.conditions(time, reference_c)
-        where = surroundings(subgrid, layers.grid.shape, REACH_SUBGRIDS)
-        within = tuple(
-            slice(a.start - b.start, a.stop - b.start) for a, b in zip(own, where, strict=True)
-        )
-        before, after = (
-            context.features(shrunk(where, STEP))
-            for context in (self.context, self.context.edited(values, own))
-        )
-        before_k, after_k = (
-            model.excess_k(each, self.context.present, False, conditions)
-            for each in (before, after)
-        )
-        land = layers.land[where].copy()
-        land[within] &= ~np.greater_equal(values.get("water", 0), 0.99)
-        change_k = np.where(land, enlarge(after_k - before_k, STEP, land.shape), np.nan)
-        mean_k = float(change_k[within][land[within]].mean()) if land[within].any() else np.nan
-        beyond = model.beyond(after) & ~model.beyond(before)
-        outside = [name for index, name in enumerate(TITLES) if beyond[..., index].any()]
-        return Change(where, change_k.astype(np.float32), values, mean_k, outside)
+        return self._respond(self.study.layers, self.model, subgrid, edit, time, reference_c)
 
 
 def has_learnt(model: SubgridModel, study: Study) -> bool:

@@ -47,7 +47,7 @@ def result_files(city: "City", air: AirMap) -> dict[str, bytes]:
     }
     if city.scores:
         files["metrics.json"] = json.dumps(city.scores.document(), indent=1).encode()
-    if not city.model.digest:  # trained for this study
+    if city.model is not city.model.installed():  # trained for this study
         files[f"{city.model.NAME}.safetensors"] = city.model.content()
     return files
 

@@ -32,7 +32,7 @@ class Request:
     campaign: tuple[str, bytes] | None = None  # a Heat Watch zip's name and content
     references_c: Mapping[TimeOfDay, float] = field(default_factory=dict)
 
-    def run(self, progress: Progress) -> City:
+    def run(self, progress: Progress, kind: type[City] = City) -> City:
         with TemporaryDirectory() as scratch:
             campaign = None
             if self.campaign:
@@ -42,7 +42,7 @@ class Request:
             if campaign:
                 progress(0, "Reading the campaign")
                 study = study.with_campaign(campaign, self.references_c)
-            city = City.learnt(study, Run(OWN_STEPS, 0, progress), baselines=True)
+            city = kind.learnt(study, Run(OWN_STEPS, 0, progress), baselines=True)
             city.residents  # noqa: B018  (read while its file is there)
             return city
 

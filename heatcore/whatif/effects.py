@@ -13,7 +13,7 @@ from heatcore.whatif.measures import MEASURES
 from heatcore.whatif.placing import Placed, coverage
 from heatcore.whatif.response import THERMAL_SIGMA_M
 from heatcore.whatif.roofs import RELATIVE_DOUBT
-from heatcore.whatif.tile import Tile
+from heatcore.whatif.tile import TileView
 
 AROUND_M = 300.0
 THERMAL_CELL_M = 100.0
@@ -55,7 +55,7 @@ class ShapeEffect:
 
 
 def shape_effects(
-    tile: Tile, placed: Sequence[Placed], lst_k: Array, air_k: Array
+    tile: TileView, placed: Sequence[Placed], lst_k: Array, air_k: Array
 ) -> list[ShapeEffect]:
     undrawn = tile.ground.valid.astype(np.float32)
     for item in placed:
@@ -69,7 +69,7 @@ def _means(window: Window, weights: Array, *fields: Array) -> list[float]:
 
 
 def _effect(
-    tile: Tile, item: Placed, new: Array, undrawn: Array, lst_k: Array, air_k: Array
+    tile: TileView, item: Placed, new: Array, undrawn: Array, lst_k: Array, air_k: Array
 ) -> ShapeEffect:
     shape, grid, measure = item.shape, tile.ground.grid, MEASURES[item.shape.kind]
     area_ha = area_m2(grid.to_lonlat(item.visible)) / 1e4
@@ -145,7 +145,7 @@ def _effect(
     )
 
 
-def air_by_distance(tile: Tile, item: Placed, air_k: Array) -> tuple[Array, Array]:
+def air_by_distance(tile: TileView, item: Placed, air_k: Array) -> tuple[Array, Array]:
     """Distances from a shape's edge, and the mean change in air in the ring at each."""
     grid, distances_m, means_k = tile.ground.grid, [], []
     for outer_m in range(100, 1100, 100):

@@ -5,13 +5,13 @@ import shapely
 from scipy import ndimage
 
 from heatcore.whatif.plan import Plan, Shape
-from heatcore.whatif.tile import Tile
+from heatcore.whatif.tile import TileView
 
 SIDE_M = 600.0
 APART_M = 1500.0
 
 
-def example_plan(tile: Tile) -> Plan:
+def example_plan(tile: TileView) -> Plan:
     """Each shape goes on fitting ground near the middle; one with no such ground is left out."""
     grid = tile.ground.grid
     side = min(SIDE_M / grid.cell_m, min(grid.shape) / 4)

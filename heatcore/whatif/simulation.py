@@ -1,7 +1,8 @@
 """`simulate`: the one path from a scene and a plan to temperatures."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from heatcore.whatif.paint import Painting
 from heatcore.whatif.placing import Placed, check_on_tile, place
 from heatcore.whatif.plan import Plan
 from heatcore.whatif.response import respond
-from heatcore.whatif.tile import Tile, prepare
+from heatcore.whatif.tile import Before, TileView, prepare
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ class Result:
     seed: int
     air_c: float
     air_source: str  # "given", "recorded" in the scene, "estimated" from its heat, "assumed"
-    tile: Tile
+    tile: TileView
     placed: list[Placed]
     painting: Painting
     surface: Field
@@ -113,15 +114,32 @@ def simulate(
     `air_c` is the mean air temperature over the tile. It sets the level of the maps, and has no
     part in the changes. The first call for a scene fits the model to it, which takes seconds.
     """
+    check_question(scene, plan, seed, air_c)
+    tile = prepare(scene, seed, progress, air_model)
+    before = tile.before(seed)
+    return result_on(tile, before, scene, plan, seed, air_c, partial(respond, tile, before))
+
+
+def check_question(scene: Scene, plan: Plan, seed: int, air_c: float | None = None) -> None:
     if seed < 0:
         raise InputError(f"The seed {seed} is negative; use a whole number from 0 up.")
     check_air_c(air_c)
     check_on_tile(scene, plan)
-    tile = prepare(scene, seed, progress, air_model)
-    before = tile.before(seed)
+
+
+def result_on(
+    tile: TileView,
+    before: Before,
+    scene: Scene,
+    plan: Plan,
+    seed: int,
+    air_c: float | None,
+    answer: Callable[[Painting], tuple[Array, Array]],
+) -> Result:
+    """`answer` gives the change in surface and in air; it is the only part that runs a network."""
     placed = place(plan.shapes, tile.ground.grid)
     painting = tile.painter.paint(placed)
-    lst_k, air_k = respond(tile, before, painting)
+    lst_k, air_k = answer(painting)
 
     air_c, source = mean_air_c(scene, tile.air, air_c, before.green_lst_c)
     lst_c = before.lst_c

@@ -1,23 +1,24 @@
 """A scene made ready to draw on: the fitted model and the "before", each worked out once."""
 
 import threading
-from collections import OrderedDict
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from heatcore.io.grid import Array
-from heatcore.io.progress import Progress, quiet
+from heatcore.io.progress import Progress, between, quiet
+from heatcore.io.recent import Recent
 from heatcore.models.air import AirModel, air_conditions, scene_metadata
 from heatcore.models.air_maps import Surface
 from heatcore.models.surface import SurfaceModel, noise_field
 from heatcore.models.surface_fit import SurfaceFit
-from heatcore.scene.optics import Stretch
+from heatcore.scene.cover import Cover
+from heatcore.scene.optics import Levels, Stretch
 from heatcore.scene.scene import Scene
 from heatcore.whatif.paint import Painter
 
-TILES_IN_MEMORY = 4
+TILES_IN_MEMORY, CELLS_IN_MEMORY = 16, 3 * 2048**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,27 +32,29 @@ class Before:
     air_anomaly_k: Array
 
 
-class Tile:
-    """All arrays are on the grid of `ground`: the scene at the scale that the models know."""
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What the networks find in a scene, whatever the seed."""
+
+    levels: Levels
+    cover: Cover
+    spread_k: float
+
+
+class TileView:
+    """All of a tile that takes no network to work out: enough to paint on it and show a result.
+
+    All arrays are on the grid of `ground`: the scene at the scale that the models know.
+    """
 
     def __init__(
-        self,
-        scene: Scene,
-        progress: Progress = quiet,
-        surface: SurfaceModel | None = None,
-        air: AirModel | None = None,
+        self, ground: Scene, findings: Findings, surface: SurfaceModel, air: AirModel
     ) -> None:
-        """The models are the installed ones, unless others are given."""
-        progress(0.0, "Finding water, woods and buildings")
-        self.ground = ground = scene.at_model_scale
-        surface, self.air = surface or SurfaceModel.installed(), air or AirModel.installed()
-        self.weights = {"lst": surface.digest, "air": self.air.digest}
-        self.fit = SurfaceFit(ground, surface, lambda done, doing: progress(0.85 * done, doing))
-        self.levels, self.cover, self.spread_k = self.fit.levels, self.fit.cover, self.fit.spread_k
+        self.ground, self.findings, self.surface, self.air = ground, findings, surface, air
+        self.levels, self.cover, self.spread_k = findings.levels, findings.cover, findings.spread_k
+        self.weights = {"lst": surface.digest, "air": air.digest}
         self.stretch = Stretch.of(ground)
         self.painter = Painter(ground, self.levels, self.cover)
-        self.metadata = scene_metadata(ground)
-        self.before = lru_cache(maxsize=2)(self._before)
 
     @property
     def evidence(self) -> str:
@@ -62,7 +65,25 @@ class Tile:
 
     def range_k(self, kind: str) -> float:
         """Half the 80% range of the surface change where all the ground is made into `kind`."""
-        return float(self.fit.model.facts["ranges"][self.evidence][kind]) * self.spread_k
+        return float(self.surface.facts["ranges"][self.evidence][kind]) * self.spread_k
+
+
+class Tile(TileView):
+    def __init__(
+        self,
+        scene: Scene,
+        progress: Progress = quiet,
+        surface: SurfaceModel | None = None,
+        air: AirModel | None = None,
+    ) -> None:
+        """The models are the installed ones, unless others are given."""
+        progress(0.0, "Finding water, woods and buildings")
+        ground, surface = scene.at_model_scale, surface or SurfaceModel.installed()
+        self.fit = fit = SurfaceFit(ground, surface, between(progress, 0, 0.85))
+        findings = Findings(fit.levels, fit.cover, fit.spread_k)
+        super().__init__(ground, findings, surface, air or AirModel.installed())
+        self.metadata = scene_metadata(ground)
+        self.before = lru_cache(maxsize=2)(self._before)
 
     def generate_lst_c(self, band_sets: list[Array], noise: Array) -> Array:
         return self.fit.generate_c(band_sets, noise)
@@ -78,33 +99,30 @@ class Tile:
         return Before(noise, today.lst_c, residual_k, today.green_lst_c, today.anomaly_k(self.air))
 
 
-_tiles: OrderedDict[str, Tile] = OrderedDict()
-_tiles_lock = threading.Lock()
+_tiles: Recent[Tile] = Recent(CELLS_IN_MEMORY, TILES_IN_MEMORY)
 _fitting = threading.Lock()  # one fit at a time, and no tile fitted twice
 
 
-def _cached(key: str) -> Tile | None:
-    with _tiles_lock:
-        if key in _tiles:
-            _tiles.move_to_end(key)
-        return _tiles.get(key)
+def tile_key(scene: Scene, air_model: AirModel | None) -> tuple[str, ...]:
+    air = air_model or AirModel.installed()
+    return scene.at_model_scale.digest, SurfaceModel.installed().digest, air.digest
+
+
+def is_warm(scene: Scene, air_model: AirModel | None) -> bool:
+    return _tiles.get(tile_key(scene, air_model)) is not None
 
 
 def prepare(
     scene: Scene, seed: int = 0, progress: Progress = quiet, air_model: AirModel | None = None
 ) -> Tile:
     """The scene's tile, fitted on first use. `progress` is only called while there is work."""
-    air = air_model or AirModel.installed()
-    key = f"{scene.digest}-{SurfaceModel.installed().digest}-{air.digest}"
-    if tile := _cached(key):
+    key = tile_key(scene, air_model)
+    if tile := _tiles.get(key):
         return tile
     with _fitting:
-        if not (tile := _cached(key)):
-            tile = Tile(scene, progress, air=air)
+        if not (tile := _tiles.get(key)):
+            tile = Tile(scene, progress, air=air_model)
             progress(0.85, "Mapping today's surface and air")
             tile.before(seed)
-            with _tiles_lock:
-                _tiles[key] = tile
-                if len(_tiles) > TILES_IN_MEMORY:
-                    _tiles.popitem(last=False)
+            _tiles.keep(key, tile, tile.ground.valid.size)
     return tile

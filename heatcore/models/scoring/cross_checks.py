@@ -24,6 +24,8 @@ FILES = (
 BLOCK_GROUP_M = 850.0  # the side of a square as large as Charlottesville's mean block group
 BUFFER_SIGMA_M = 25.0  # of a round buffer of 50 m
 
+Campaigns = dict[str, tuple[str, float]]  # by quantity, the campaign and its value
+
 
 def _slope(x: Array, y: Array) -> float:
     known = np.isfinite(x) & np.isfinite(y)
@@ -45,15 +47,15 @@ def _ours(model: AirModel, scene: Scene) -> list[float]:
     ]
 
 
-def cross_check(model: AirModel, scenes: Sequence[Scene], data: Path) -> list[Table]:
-    """Empty unless the data folder has the campaigns."""
+def read_campaigns(data: Path) -> Campaigns:
+    """Empty unless the data folder has them."""
     if not all((data / file).is_file() for file in FILES):
-        return []
+        return {}
     points, bands, groups = (pd.read_parquet(data / file) for file in FILES[:3])
     summary = pd.read_csv(data / FILES[3])
     spreads_k = summary.sd_c[summary.time_period == "af"].dropna()
     ndvi = normalised_difference(bands.s2_nir.to_numpy(), bands.s2_red.to_numpy())
-    theirs = {
+    return {
         "Air for 0.1 more NDVI (K)": ("Montgomery County", _slope(ndvi, points.air_c.values) / 10),
         "Air for each K of surface, between districts": (
             "Charlottesville",
@@ -65,6 +67,11 @@ def cross_check(model: AirModel, scenes: Sequence[Scene], data: Path) -> list[Ta
             float(spreads_k.median()),
         ),
     }
+
+
+def cross_check(model: AirModel, scenes: Sequence[Scene], theirs: Campaigns) -> list[Table]:
+    if not theirs:
+        return []
     ours = np.array([_ours(model, scene) for scene in scenes if scene.has_infrared]).T
     rows = [
         [name, where, f"{value:.2f}", f"{np.median(own):.2f} ({own.min():.2f} to {own.max():.2f})"]

@@ -1,0 +1,41 @@
+"""A scene's air, the filling of its gaps, and teaching the air model a city."""
+
+from heatcore.backend.tasks import Held, Lane, task
+from heatcore.io.progress import Progress, quiet
+from heatcore.io.units import TimeOfDay
+from heatcore.models import air_maps
+from heatcore.models.air import AirModel
+from heatcore.models.city import Evidence, tune_city
+from heatcore.models.filling import Filled, fill_scene
+from heatcore.models.hints import Hints
+from heatcore.models.maps import HeatMap
+from heatcore.models.tables import Table
+from heatcore.models.training import Run
+from heatcore.scene.scene import Scene
+
+
+@task(Lane.MAPS)
+def air_map(
+    scene: Held[Scene],
+    model: Held[AirModel] | None = None,
+    air_c: float | None = None,
+    time: TimeOfDay | None = None,
+    hints: Hints | None = None,
+    seed: int = 0,
+    progress: Progress = quiet,
+) -> HeatMap:
+    """Air temperature, by the installed model or a city's own, honouring any hints."""
+    model = model or AirModel.installed()
+    return air_maps.air_map(scene, model, air_c, time, hints, seed, progress)
+
+
+@task(Lane.MAPS)
+def fill_gaps(scene: Held[Scene], seed: int = 0, progress: Progress = quiet) -> Filled:
+    """The scene with its clouds and scan lines inpainted."""
+    return fill_scene(scene, seed, progress)
+
+
+@task(Lane.TRAINING)
+def tune_air(start: AirModel, evidence: Evidence, run: Run) -> tuple[AirModel, Table]:
+    """An air model for one city, and its score on readings that were hidden from it."""
+    return tune_city(start, evidence, run)

@@ -1,0 +1,122 @@
+"""The service's queues: jobs that wait, run, report their progress and can be cancelled."""
+
+import asyncio
+import json
+import logging
+import secrets
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fastapi import HTTPException
+
+from heatcore.backend.tasks import Lane, Task
+from heatcore.backend.wire import answer_of
+from heatcore.io.errors import InputError
+from heatcore.io.progress import Progress
+
+UNASKED_S = 120.0  # a job that nobody asks about for this long is cancelled and forgotten
+
+
+class CancelledError(Exception):
+    pass
+
+
+class Outcome(NamedTuple):
+    status: int
+    content: bytes
+
+    @classmethod
+    def fault(cls, status: int, detail: str) -> "Outcome":
+        return cls(status, json.dumps({"detail": detail}).encode())
+
+
+def outcome_of(
+    task: Task, arguments: dict[str, Any], progress: Progress, checkpoints: Path | None = None
+) -> Outcome:
+    if "run" in arguments:
+        arguments["run"] = replace(arguments["run"], progress=progress, checkpoints=checkpoints)
+    elif "progress" in task.signature.parameters:
+        arguments["progress"] = progress
+    try:
+        return Outcome(200, answer_of(task).dump_json({"result": task.work(**arguments)}))
+    except InputError as error:
+        return Outcome.fault(422, str(error))
+    except CancelledError:
+        return Outcome.fault(410, "The job was cancelled.")
+    except Exception as error:
+        logging.getLogger("uvicorn.error").exception("%s failed", task.name)
+        return Outcome.fault(
+            500, f"The backend failed ({type(error).__name__}); its log gives the cause."
+        )
+
+
+class Job:
+    """`work` runs in a lane's thread. It stops at its next report once cancelled."""
+
+    done: asyncio.Future[Outcome]
+
+    def __init__(self, lane: Lane, work: Callable[["Job"], Outcome]) -> None:
+        self.id, self.lane, self._pending = secrets.token_urlsafe(16), lane, [work]
+        self.share_done, self.doing = 0.0, "Waiting for the backend's other jobs"
+        self.asked_s, self.cancelled = time.monotonic(), False
+        self.on_cancel: Callable[[], None] = lambda: None
+
+    def report(self, share_done: float, doing: str) -> None:
+        if self.cancelled:
+            raise CancelledError
+        self.share_done, self.doing = min(max(float(share_done), 0), 1), doing
+
+    def run(self) -> Outcome:
+        self.doing = "Working on the backend"
+        return self._pending.pop()(self)
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        self.done.cancel()
+        self._pending.clear()  # with the inputs that it holds
+        self.on_cancel()
+
+
+class Queues:
+    """Used from the event loop only."""
+
+    def __init__(self) -> None:
+        self.jobs: dict[str, Job] = {}
+        self._pools = {lane: ThreadPoolExecutor(lane.value.at_once, lane.name) for lane in Lane}
+
+    def count(self, lane: Lane) -> int:
+        return sum(job.lane is lane for job in self.jobs.values())
+
+    def need_room(self, lane: Lane) -> None:
+        if self.count(lane) >= lane.value.places:
+            raise HTTPException(
+                429,
+                f"The backend has its limit of {lane.value.places} {lane.name.lower()} jobs; "
+                "try again in a minute.",
+                {"Retry-After": "1"},
+            )
+
+    def add(self, job: Job) -> Job:
+        self.need_room(job.lane)
+        job.done = asyncio.get_running_loop().run_in_executor(self._pools[job.lane], job.run)
+        self.jobs[job.id] = job
+        return job
+
+    def find(self, id: str) -> Job:
+        if id not in self.jobs:
+            raise HTTPException(410, "That job was collected, cancelled, or lost in a restart.")
+        self.jobs[id].asked_s = time.monotonic()
+        return self.jobs[id]
+
+    def drop(self, job: Job) -> None:
+        self.jobs.pop(job.id, None)
+        job.cancel()
+
+    def drop_unasked(self, for_s: float = UNASKED_S) -> None:
+        for job in [*self.jobs.values()]:
+            if time.monotonic() - job.asked_s >= for_s:
+                self.drop(job)

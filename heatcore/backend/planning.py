@@ -1,0 +1,149 @@
+"""What-ifs and the placement search. Only the networks' answers travel; the client paints."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from heatcore.backend.tasks import Held, Lane, is_served, task
+from heatcore.io.grid import Array, Window
+from heatcore.io.progress import Progress, quiet
+from heatcore.io.recent import Recent
+from heatcore.io.tiling import is_spread, spread
+from heatcore.models.air import AirModel
+from heatcore.models.surface import SurfaceModel
+from heatcore.scene.scene import Scene
+from heatcore.whatif import search, simulation
+from heatcore.whatif.measures import UNDISRUPTIVE
+from heatcore.whatif.paint import Painting
+from heatcore.whatif.plan import Plan
+from heatcore.whatif.population import Population
+from heatcore.whatif.response import windows_around
+from heatcore.whatif.search import Proposal
+from heatcore.whatif.settings import Settings
+from heatcore.whatif.simulation import Result, check_question, result_on
+from heatcore.whatif.tile import (
+    CELLS_IN_MEMORY,
+    TILES_IN_MEMORY,
+    Before,
+    Findings,
+    TileView,
+    is_warm,
+    prepare,
+    tile_key,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """The changes in one window of the models' grid. Outside all patches, nothing changes."""
+
+    where: Window
+    lst_k: Array
+    air_k: Array
+
+
+def _if_cold(arguments: dict[str, Any]) -> Lane | None:
+    return None if is_warm(arguments["scene"], arguments.get("air_model")) else Lane.TILES
+
+
+@task(Lane.DRAWING, _if_cold)
+def open_tile(
+    scene: Held[Scene],
+    seed: int = 0,
+    air_model: Held[AirModel] | None = None,
+    progress: Progress = quiet,
+) -> tuple[Findings, Before]:
+    """Fit the models to a scene, keep it warm, and give its surface and air as they are."""
+    check_question(scene, Plan(), seed)
+    tile = prepare(scene, seed, progress, air_model)
+    return tile.findings, tile.before(seed)
+
+
+@task(Lane.DRAWING, _if_cold)
+def whatif(
+    scene: Held[Scene],
+    plan: Plan,
+    seed: int = 0,
+    air_model: Held[AirModel] | None = None,
+    progress: Progress = quiet,
+) -> list[Patch]:
+    """The change in surface and air temperature that a plan brings, in K."""
+    result = simulation.simulate(scene, plan, seed, None, progress, air_model)
+    lst_k, air_k = result.surface.change_k, result.air.change_k
+    return [
+        Patch(at, lst_k[at], air_k[at]) for at in windows_around((lst_k != 0) | (air_k != 0), 0)
+    ]
+
+
+@task(Lane.MAPS)
+def propose(
+    scene: Held[Scene],
+    budget: float,
+    kinds: Sequence[str] = UNDISRUPTIVE,
+    population: Held[Population] | None = None,
+    settings: Settings | None = None,
+    around: Plan | None = None,
+    seed: int = 0,
+    progress: Progress = quiet,
+    favour_vulnerable: bool = False,
+    air_model: Held[AirModel] | None = None,
+) -> Proposal:
+    """The new shapes that cool the most people for a budget."""
+    given = population, settings, around, seed, progress, favour_vulnerable, air_model
+    return search.propose(scene, budget, kinds, *given)
+
+
+_views: Recent[tuple[TileView, Before]] = Recent(CELLS_IN_MEMORY, TILES_IN_MEMORY)
+
+
+def _view(
+    ground: Scene, seed: int, progress: Progress, air_model: AirModel | None
+) -> tuple[TileView, Before]:
+    if found := _views.get(key := (*tile_key(ground, air_model), seed)):
+        return found
+    findings, before = open_tile(ground, seed, air_model, progress)
+    view = TileView(ground, findings, SurfaceModel.installed(), air_model or AirModel.installed())
+    return _views.keep(key, (view, before), ground.valid.size)
+
+
+def _pasted(patches: list[Patch], painting: Painting) -> tuple[Array, Array]:
+    lst_k, air_k = np.zeros((2, *painting.changed.shape), np.float32)
+    for patch in patches:
+        lst_k[patch.where], air_k[patch.where] = patch.lst_k, patch.air_k
+    return lst_k, air_k
+
+
+def simulate_each(
+    scene: Scene,
+    plans: Sequence[Plan],
+    seed: int = 0,
+    air_c: float | None = None,
+    progress: Progress = quiet,
+    air_model: AirModel | None = None,
+) -> Iterator[Result]:
+    """`heatcore.simulate` for each plan: on Dask's workers, on the service, or else here."""
+    if not (is_served() or is_spread()):
+        for plan in plans:
+            yield simulation.simulate(scene, plan, seed, air_c, progress, air_model)
+        return
+    for plan in plans:
+        check_question(scene, plan, seed, air_c)
+    tile, before = _view(scene.at_model_scale, seed, progress, air_model)
+    told = quiet if is_spread() else progress  # of a new fit, as after the service's restart
+    ask = partial(whatif, tile.ground, seed=seed, air_model=air_model, progress=told)
+    for plan, patches in zip(plans, spread(ask, plans), strict=True):
+        yield result_on(tile, before, scene, plan, seed, air_c, partial(_pasted, patches))
+
+
+def simulate(
+    scene: Scene,
+    plan: Plan,
+    seed: int = 0,
+    air_c: float | None = None,
+    progress: Progress = quiet,
+    air_model: AirModel | None = None,
+) -> Result:
+    return next(simulate_each(scene, [plan], seed, air_c, progress, air_model))

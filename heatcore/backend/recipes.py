@@ -1,0 +1,193 @@
+"""Training and scoring each of the image models."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from heatcore.backend.tasks import Lane, task
+from heatcore.io.progress import Progress
+from heatcore.models.air import AirModel
+from heatcore.models.corpus import FOLDS
+from heatcore.models.cover import CoverModel
+from heatcore.models.devices import default_device
+from heatcore.models.inpaint import InpaintModel
+from heatcore.models.pairs import tune_on_pairs
+from heatcore.models.scoring import air
+from heatcore.models.scoring.cover import score_cover
+from heatcore.models.scoring.cross_checks import Campaigns, cross_check
+from heatcore.models.scoring.fill import score_fill
+from heatcore.models.scoring.simulated import score_schedules, score_tasks
+from heatcore.models.scoring.surface import calibrate_maps, score_surface
+from heatcore.models.store import StoredModel
+from heatcore.models.surface import SurfaceModel
+from heatcore.models.survey import Survey
+from heatcore.models.tables import Table
+from heatcore.models.train_air import SimulatedAir, pretrain_air
+from heatcore.models.train_cover import train_cover
+from heatcore.models.train_inpaint import train_inpaint
+from heatcore.models.train_surface import train_diffusion, train_unet
+from heatcore.models.training import Run, fast_gpu
+from heatcore.models.tune_air import fine_tuned_air
+from heatcore.models.unet import UNetModel
+from heatcore.scene.scene import Scene
+from heatcore.whatif.calibration import calibrate, score_ranges
+from heatcore.whatif.restoring import score_restoring
+
+Models = dict[str, Any]  # by file stem
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The parts of the data folder that one stage of a recipe reads."""
+
+    train: Sequence[Scene] = ()
+    validation: Sequence[Scene] = ()
+    test: Sequence[Scene] = ()
+    traverse: Survey | None = None
+    campaigns: Campaigns = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The first of `stems` is the model in use. Each stage names the parts that it reads."""
+
+    kind: type[StoredModel]
+    stems: tuple[str, ...]
+    steps: int
+    build: Callable[[Corpus, Run], Models]
+    built_from: tuple[str, ...]
+    score: Callable[[Corpus, Models, Progress], list[Table]]
+    scored_on: tuple[str, ...]
+
+
+def _build_cover(corpus: Corpus, run: Run) -> Models:
+    model = CoverModel.fresh(run.seed)
+    train_cover(model, corpus.train, run)
+    return {"cover": model}
+
+
+def _build_fill(corpus: Corpus, run: Run) -> Models:
+    model = InpaintModel.fresh(run.seed)
+    train_inpaint(model, corpus.train, run)
+    return {"fill": model}
+
+
+def _build_unet(corpus: Corpus, run: Run) -> Models:
+    model = UNetModel.fresh(run.seed)
+    train_unet(model, corpus.train, run)
+    calibrate_maps(model, corpus.train, corpus.validation, run.progress)
+    return {"unet": model}
+
+
+def _build_lst(corpus: Corpus, run: Run) -> Models:
+    model = SurfaceModel.fresh(run.seed)
+    train_diffusion(model, corpus.train, run)
+    calibrate_maps(model, corpus.train, corpus.validation, run.progress)
+    calibrate(model, corpus.train, corpus.validation, run.progress)
+    return {"lst": model}
+
+
+def _score_lst(corpus: Corpus, models: Models, progress: Progress) -> list[Table]:
+    return [
+        *score_restoring(models["lst"], corpus.test, progress),
+        score_ranges(models["lst"], corpus.test, progress),
+        *score_surface(models["lst"], corpus.train, corpus.test, progress),
+    ]
+
+
+def _build_air(corpus: Corpus, run: Run) -> Models:
+    model, traverse = AirModel.fresh(run.seed), corpus.traverse
+    assert traverse
+    simulated = SimulatedAir(corpus.train, default_device())
+    pretrain_air(model, simulated, run)
+    run = replace(run, steps=model.facts["tuning_steps"])
+    tuned = fine_tuned_air(model, simulated, [traverse], run, "Training on measured air")
+    return {"air": tuned, "air-pretrained": model}
+
+
+def _score_air(corpus: Corpus, models: Models, progress: Progress) -> list[Table]:
+    pretrained, traverse = models["air-pretrained"], corpus.traverse
+    assert traverse
+    simulated = SimulatedAir(corpus.train, default_device())
+    run = Run(pretrained.facts["tuning_steps"], 0, progress)
+
+    def learn(seen: Survey, fold: int) -> AirModel:
+        doing = f"Training on measured air, with fold {fold + 1} hidden"
+        return fine_tuned_air(pretrained, simulated, [seen], run.part(fold, FOLDS), doing)
+
+    folds = air.hidden_folds(traverse, learn)
+    progress(1, "Scoring beside the baselines")
+    return [
+        air.score_blocks(traverse, folds, {}),
+        air.score_far_from_readings(traverse, folds),
+        air.score_stations(traverse, folds),
+        *cross_check(models["air"], corpus.test, corpus.campaigns),
+        score_tasks(pretrained, corpus.train, corpus.test),
+        score_schedules(simulated, corpus.test, traverse, run),
+    ]
+
+
+def _score_cover(corpus: Corpus, models: Models, progress: Progress) -> list[Table]:
+    return [score_cover(models["cover"], corpus.test)]
+
+
+def _score_unet(corpus: Corpus, models: Models, progress: Progress) -> list[Table]:
+    return score_surface(models["unet"], corpus.train, corpus.test, progress)
+
+
+def _score_fill(corpus: Corpus, models: Models, progress: Progress) -> list[Table]:
+    return score_fill(models["fill"], corpus.test, progress)
+
+
+_CALIBRATED, _BESIDE_BASELINES = ("train", "validation"), ("train", "test")
+RECIPES = {
+    "cover": Recipe(
+        CoverModel, ("cover",), 6000, _build_cover, ("train",), _score_cover, ("test",)
+    ),
+    "lst": Recipe(
+        SurfaceModel, ("lst",), 9000, _build_lst, _CALIBRATED, _score_lst, _BESIDE_BASELINES
+    ),
+    "unet": Recipe(
+        UNetModel, ("unet",), 1500, _build_unet, _CALIBRATED, _score_unet, _BESIDE_BASELINES
+    ),
+    "fill": Recipe(
+        InpaintModel, ("fill",), 10_000, _build_fill, ("train",), _score_fill, ("test",)
+    ),
+    "air": Recipe(
+        AirModel,
+        ("air", "air-pretrained"),
+        3000,
+        _build_air,
+        ("train", "traverse"),
+        _score_air,
+        (*_BESIDE_BASELINES, "traverse", "campaigns"),
+    ),
+}
+ImageModel = Literal["cover", "lst", "unet", "fill", "air"]
+
+
+@task(Lane.TRAINING)
+def train_image_model(name: ImageModel, corpus: Corpus, run: Run) -> dict[str, StoredModel]:
+    """Train one of the image models from scratch. The answer is by file stem."""
+    with fast_gpu():
+        models = RECIPES[name].build(corpus, run)
+    how = {"steps": run.steps, "seed": run.seed, "on": default_device().type}
+    for model in models.values():
+        model.facts["training"] = how | {"scenes": [scene.name for scene in corpus.train]}
+    return models
+
+
+@task(Lane.TRAINING)
+def score_image_model(
+    name: ImageModel, corpus: Corpus, models: dict[str, StoredModel], progress: Progress
+) -> list[Table]:
+    """Score an image model on the test scenes, beside its baselines."""
+    return RECIPES[name].score(corpus, models, progress)
+
+
+@task(Lane.TRAINING)
+def tune_lst(
+    model: SurfaceModel | UNetModel, pairs: Sequence[Scene], run: Run
+) -> tuple[SurfaceModel | UNetModel, list[Table]]:
+    """Teach a surface model scenes at their own scale, and score it on hidden blocks of them."""
+    return model, tune_on_pairs(model, pairs, run)

@@ -1,0 +1,75 @@
+"""The subgrid study's maps, edits and training."""
+
+from dataclasses import asdict
+from typing import Any
+
+from heatcore.backend.tasks import Held, Lane, task
+from heatcore.io.progress import Progress
+from heatcore.io.units import TimeOfDay
+from heatcore.models.tables import Table
+from heatcore.models.training import Run
+from heatcore.subgrid import city
+from heatcore.subgrid.card import score_tables
+from heatcore.subgrid.city import Change, City, has_learnt
+from heatcore.subgrid.edits import Edit
+from heatcore.subgrid.layers import Layers, Subgrid
+from heatcore.subgrid.model import Prediction, SubgridModel
+from heatcore.subgrid.scoring import Scores, score, transfers
+from heatcore.subgrid.study import Study
+from heatcore.subgrid.train import OWN_STEPS, train_model
+
+
+@task(Lane.MAPS)
+def subgrid_map(
+    layers: Held[Layers], model: Held[SubgridModel], time: TimeOfDay, reference_c: float
+) -> Prediction:
+    """A city's air at 10 m, as its warmth over a rural reference."""
+    return city.predict(layers, model, time, reference_c)
+
+
+@task(Lane.DRAWING)
+def subgrid_change(
+    layers: Held[Layers],
+    model: Held[SubgridModel],
+    subgrid: Subgrid,
+    edit: Edit,
+    time: TimeOfDay,
+    reference_c: float,
+) -> Change:
+    """The change in the air round one edited subgrid."""
+    return city.respond(layers, model, subgrid, edit, time, reference_c)
+
+
+def _if_it_trains(arguments: dict[str, Any]) -> Lane | None:
+    is_known = has_learnt(SubgridModel.installed(), arguments["study"])
+    return None if is_known and not arguments["baselines"] else Lane.TRAINING
+
+
+@task(Lane.MAPS, _if_it_trains)
+def subgrid_learn(study: Study, run: Run, baselines: bool) -> tuple[SubgridModel | None, Scores]:
+    """The scores on a study's temperatures, with a new model if the installed one lacks them."""
+    return city.learn(study, run, baselines)
+
+
+class ServedCity(City):
+    _predict = staticmethod(subgrid_map)
+    _respond = staticmethod(subgrid_change)
+    _learn = staticmethod(subgrid_learn)
+
+
+@task(Lane.TRAINING)
+def train_subgrid(studies: list[Study], run: Run) -> SubgridModel:
+    """One model for all the studies, with its scores among its facts."""
+    model = train_model(studies, run)
+    model.facts["scores"] = [asdict(score(model, each, True, run.progress)) for each in studies]
+    others = transfers(studies, Run(min(run.steps, OWN_STEPS), run.seed, run.progress))
+    model.facts["transfers"] = [asdict(each) for each in others]
+    return model
+
+
+@task(Lane.TRAINING)
+def score_subgrid(studies: list[Study], progress: Progress) -> list[Table]:
+    """A study that the installed model has not learnt gets a model of its own first."""
+    run = Run(OWN_STEPS, 0, progress)
+    scores = [city.learn(study, run, baselines=True)[1] for study in studies]
+    return score_tables(scores, transfers(studies, run))

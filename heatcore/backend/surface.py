@@ -1,0 +1,23 @@
+"""The map of surface temperature. It stands apart, as the U-Net's needs no import of diffusers."""
+
+from heatcore.backend.tasks import Held, Lane, task
+from heatcore.io.errors import InputError
+from heatcore.io.progress import Progress, quiet
+from heatcore.models.maps import HeatMap
+from heatcore.models.store import StoredModel
+from heatcore.models.surface_maps import surface_map
+from heatcore.scene.scene import Scene
+
+
+@task(Lane.MAPS)
+def lst_map(
+    scene: Held[Scene],
+    model: Held[StoredModel],
+    seed: int = 0,
+    air_c: float | None = None,
+    progress: Progress = quiet,
+) -> HeatMap:
+    """Surface temperature from a scene's image, by a model of the kind `lst` or `unet`."""
+    if model.NAME not in ("lst", "unet"):
+        raise InputError(f"The {model.NAME} model maps no surface; give an lst or a unet model.")
+    return surface_map(scene, model, seed, air_c, progress)  # type: ignore[arg-type]

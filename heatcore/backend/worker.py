@@ -1,0 +1,87 @@
+"""A long job in a process of its own, which gives way to drawing and can be killed at any point.
+
+The question comes on standard input. Out go lines of progress, a line with the status, and the
+answer.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+from heatcore.backend.jobs import CancelledError, Job, Outcome, outcome_of
+from heatcore.backend.tasks import TASKS, Task
+from heatcore.backend.wire import question_of
+from heatcore.io.paths import cache_dir
+
+NICENESS = 15
+CHECKPOINTS_KEPT = 8
+
+
+def in_own_process(task: Task, question: bytearray) -> Callable[[Job], Outcome]:
+    """While the job waits, its question lies on disk."""
+    spool = tempfile.TemporaryFile()  # noqa: SIM115  (it closes when the job is let go of)
+    spool.write(question)
+    spool.seek(0)
+    command = [sys.executable, "-P", "-m", __name__, task.work.__module__, task.name]
+
+    def work(job: Job) -> Outcome:
+        with spool, subprocess.Popen(command, stdin=spool, stdout=subprocess.PIPE) as process:
+            assert process.stdout
+            job.on_cancel = process.kill
+            if hasattr(os, "setpriority"):
+                os.setpriority(os.PRIO_PROCESS, process.pid, NICENESS)
+            with suppress(CancelledError, json.JSONDecodeError):
+                job.report(0, "Loading the models")
+                while isinstance(said := json.loads(process.stdout.readline()), list):
+                    job.report(*said)
+                outcome = Outcome(said, process.stdout.read())
+                if process.wait() == 0:
+                    return outcome
+            process.kill()
+        return Outcome.fault(500, "The backend's job was killed, perhaps for want of memory.")
+
+    return work
+
+
+def _checkpoints(question: bytes) -> Path:
+    """The same question goes on from where it was cancelled."""
+    root = cache_dir() / "checkpoints"
+    for old in sorted(root.glob("*"), key=os.path.getmtime)[:-CHECKPOINTS_KEPT]:
+        shutil.rmtree(old, ignore_errors=True)
+    return root / hashlib.sha256(question).hexdigest()[:24]
+
+
+def main(module: str, name: str) -> None:
+    out = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what libraries print goes to the log
+
+    def say(message: object) -> None:
+        out.write(json.dumps(message).encode() + b"\n")
+        out.flush()  # it raises if the service has died, which ends the job
+
+    import_module(module)
+    question = sys.stdin.buffer.read()
+    arguments, checkpoints = (
+        question_of(TASKS[name]).validate_json(question),
+        _checkpoints(question),
+    )
+    del question
+    outcome = outcome_of(
+        TASKS[name], arguments, lambda done, doing: say([float(done), doing]), checkpoints
+    )
+    say(outcome.status)
+    with out:
+        out.write(outcome.content)
+    shutil.rmtree(checkpoints, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,44 @@
+"""The command that starts the model service."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from heatcore.io.errors import InputError
+
+cli = typer.Typer()
+
+# Libraries read these as they load, so the service starts in a new interpreter.
+TUNING = {
+    # Idle threads that spin would make two jobs on the same cores ten times slower.
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "OPENBLAS_THREAD_TIMEOUT": "4",
+    "MALLOC_ARENA_MAX": "1",  # else glibc keeps a heap for each thread
+}
+
+
+@cli.command()
+def serve(
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8600,
+    host: Annotated[str, typer.Option(help="Any but loopback needs a token.")] = "127.0.0.1",
+    token: Annotated[
+        str,
+        typer.Option(
+            envvar="HEATCORE_BACKEND_TOKEN", show_envvar=True, help="What clients must send."
+        ),
+    ] = "",
+) -> None:
+    """Start the model service, for the apps and commands that have HEATCORE_BACKEND_URL."""
+    from heatcore.backend.guard import is_loopback
+
+    if not (token.strip() or is_loopback(host)):
+        raise InputError(
+            f"Other machines could reach {host or 'every address'}; set HEATCORE_BACKEND_TOKEN to "
+            "a long secret, or leave out --host."
+        )
+    environment = TUNING | os.environ | {"HEATCORE_BACKEND_TOKEN": token.strip()}
+    environment.pop("HEATCORE_BACKEND_URL", None)  # the service must not ask itself
+    command = [sys.executable, "-P", "-m", "heatcore.backend.server", host, str(port)]
+    os.execve(sys.executable, command, environment)

@@ -9,7 +9,8 @@ from heatcore.io.errors import InputError
 from heatcore.ui import campus_maps, campus_side, campus_sites
 from heatcore.ui.campus_maps import ALL, ANY_TIME, Moment
 from heatcore.ui.controls import unit_picker
-from heatcore.ui.messages import notice
+from heatcore.ui.fetching import download_button
+from heatcore.ui.messages import fault, notice
 from heatcore.ui.navigation import page_menu
 
 state = st.session_state
@@ -18,6 +19,7 @@ with st.container(key="top", horizontal=True, vertical_alignment="center"):
     page_menu("campus")
     label, open_site = campus_sites.site_picker()
     campus_sites.upload_menu()
+    download_button("campus")
     unit = unit_picker()
     st.space("stretch")
     exports = st.container(width="content")
@@ -60,7 +62,7 @@ try:
         else:
             raise InputError(
                 "Other times need the readings: choose the synthetic sample, upload your own "
-                "stations, or set HEATCORE_DATA."
+                "stations, or download the real data."
             )
     with map_area:
         if view == ALL:
@@ -71,7 +73,7 @@ try:
             campus_maps.play(site, moment, layers, look)
 except InputError as error:
     with map_area:
-        notice(str(error))
+        fault(error)
 
 with side:
     if is_preview:

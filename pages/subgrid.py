@@ -4,13 +4,13 @@ import numpy as np
 import streamlit as st
 
 from heatcore.export.subgrid import AIR, FORM, Atlas, subgrid_grid
-from heatcore.io.errors import InputError
 from heatcore.subgrid.layers import SIDE_CELLS, TITLES, Subgrid, window
 from heatcore.subgrid.model import SubgridModel
 from heatcore.subgrid.ranking import ranking
 from heatcore.ui import subgrid_cities, subgrid_side
 from heatcore.ui.controls import unit_picker
-from heatcore.ui.messages import notice
+from heatcore.ui.fetching import download_button
+from heatcore.ui.messages import stopping_on_faults
 from heatcore.ui.navigation import page_menu
 from heatcore.ui.viewer import show_maps
 from heatcore.ui.visitor import visitors_desk
@@ -22,6 +22,7 @@ with st.container(key="top", horizontal=True, vertical_alignment="center"):
     visitor = visitors_desk().folder
     name = subgrid_cities.city_picker(visitor)
     own_data = st.container(width="content")
+    download_button("subgrid")
     unit = unit_picker()
     st.space("stretch")
     exports = st.container(width="content")
@@ -29,15 +30,10 @@ with st.container(key="work", horizontal=True, wrap=False):
     city_area, close_area = st.container(gap="xsmall"), st.container(gap="xsmall")
     side = st.container(key="side", width=350)
 
-try:
-    with city_area, st.container():
-        city = subgrid_cities.open_city(name, visitor)
-        residents = city.residents if city else subgrid_cities.saved_city().residents
-        model = city.model if city else SubgridModel.installed()
-except InputError as error:
-    with city_area:
-        notice(str(error))
-    st.stop()
+with stopping_on_faults(city_area), city_area, st.container():
+    city = subgrid_cities.open_city(name, visitor)
+    residents = city.residents if city else subgrid_cities.saved_city().residents
+    model = city.model if city else SubgridModel.installed()
 with own_data:
     subgrid_cities.own_data_menu(city, visitor, unit)
 
@@ -55,7 +51,9 @@ with side:
         usual_c = city.reference_c(time) if city else saved.reference_c
         reference_c = subgrid_side.reference_picker(f"{key}.{time}", usual_c, unit)
     subgrid_tab, hottest_tab, models_tab = st.tabs(["Subgrid", "Hottest", "Models"])
-air = city.air(time, reference_c) if city else saved.at(reference_c)
+with stopping_on_faults(city_area):
+    air = city.air(time, reference_c) if city else saved.at(reference_c)
+    measured = city.truth_and_error(time) if city else (None, None)
 ranked = ranking(air, residents)
 
 
@@ -68,9 +66,9 @@ chosen = st.session_state.get(key) or (int(ranked.row[0]), int(ranked.col[0]))
 with subgrid_tab:
     card = st.container(gap=None)
     edit = subgrid_side.edit_sliders(city, f"{key}.{chosen}")
-change = city.change(chosen, edit, time, reference_c) if city and edit.needs else None
+    change = subgrid_side.change_of(city, chosen, edit, time, reference_c)
 layers = city.study.layers.values if city else {}
-atlas = Atlas(air, unit, layers, *(city.truth_and_error(time) if city else (None, None)), change)
+atlas = Atlas(air, unit, layers, *measured, change)
 
 with city_area:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):

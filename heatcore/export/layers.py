@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -30,6 +31,7 @@ INDICES = {
     "Water (NDWI)": ("water", "Above zero is open water."),
 }
 LEGENDS = {"surface": "Surface temperature", "air": "Air temperature"}
+_filled: WeakKeyDictionary[Scene, "Filled"] = WeakKeyDictionary()  # it makes two layers
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,19 +105,20 @@ def modelled_layer(
     progress: "Progress",
 ) -> Layer:
     """By the same functions as `heatcore lst`, `fill` and `air`."""
-    from heatcore.models.air import AirModel
-    from heatcore.models.air_maps import air_map
-    from heatcore.models.filling import fill_scene
-    from heatcore.models.surface_maps import surface_map, surface_model
+    from heatcore.backend.air import air_map, fill_gaps
+    from heatcore.backend.surface import lst_map
+    from heatcore.models.surface_maps import surface_model
 
     if name.startswith(AIR):
-        model, air_c = air_model or AirModel.installed(), None if hints else air_c
-        return _of_map(name, "air", air_map(scene, model, air_c, hints=hints, progress=progress))
+        air_c = None if hints else air_c
+        return _of_map(name, "air", air_map(scene, air_model, air_c, None, hints, 0, progress))
     if name.endswith("filled"):
-        return _of_fill(name, scene, fill_scene(scene, progress=progress))
+        if scene not in _filled:
+            _filled[scene] = fill_gaps(scene, progress=progress)
+        return _of_fill(name, scene, _filled[scene])
     network = surface_model("diffusion" if name == GENERATED else "unet")
     air_c = air_c if scene.lst_c is None else None
-    return _of_map(name, "surface", surface_map(scene, network, 0, air_c, progress))
+    return _of_map(name, "surface", lst_map(scene, network, 0, air_c, progress))
 
 
 def panels(layers: list[Layer], unit: Unit, markers: dict[str, list[Marker]]) -> list[Panel]:

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from heatcore.backend.campus import served
 from heatcore.campus.extremes import Scenario, Season, scenarios, search_that_fits
 from heatcore.campus.forecast import Forecast
 from heatcore.campus.network import Network, network_folders, open_folder, open_network
@@ -43,6 +44,7 @@ class Site:
 
     @classmethod
     def of(cls, label: str, network: Network) -> "Site":
+        network = served(network)
         found = lru_cache(4)(partial(scenarios, network))
         score = read_score() if label == GEORGIA_TECH else None
         return cls(label, network, Look.of(network), search_that_fits(network), found, score)

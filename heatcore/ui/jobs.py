@@ -2,9 +2,12 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Generic, TypeVar
 
 import streamlit as st
+
+from heatcore.backend.tasks import backend_url
 
 Result = TypeVar("Result")
 Report = Callable[[float, str], None]
@@ -17,10 +20,14 @@ class CancelledError(Exception):
 
 
 class Job(threading.Thread, Generic[Result]):
-    """`work` is given a progress callback, at which it stops once cancelled."""
+    """`work` is given a progress callback, at which it stops once cancelled.
 
-    def __init__(self, work: Callable[[Report], Result]) -> None:
+    Jobs that need the cores `alone` take turns, unless a backend queues them.
+    """
+
+    def __init__(self, work: Callable[[Report], Result], alone: bool = True) -> None:
         super().__init__(daemon=True)
+        self._turn = _one_at_a_time if alone and not backend_url() else nullcontext()
         self._pending = [work]  # let go of when done, with the uploads that it holds
         self.share_done, self.doing = 0.0, "Waiting for another model to finish"
         self.cancelled = False
@@ -34,7 +41,7 @@ class Job(threading.Thread, Generic[Result]):
 
     def run(self) -> None:
         try:
-            with _one_at_a_time:
+            with self._turn:
                 self.result = self._pending.pop()(self._report)
         except CancelledError:
             pass
@@ -48,4 +55,4 @@ def show_progress(job: Job) -> None:
     if not job.is_alive():
         st.rerun()
     st.progress(job.share_done, job.doing)
-    st.button("Cancel", on_click=setattr, args=(job, "cancelled", True))
+    st.button("Cancel", key=f"cancel {id(job)}", on_click=setattr, args=(job, "cancelled", True))

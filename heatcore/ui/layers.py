@@ -1,6 +1,5 @@
 """The Heat layers page's widgets: which layers, the known air, and the panel beside the maps."""
 
-import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -15,9 +14,10 @@ from heatcore.io.errors import InputError
 from heatcore.io.units import Unit
 from heatcore.scene.scene import Scene
 from heatcore.ui.figures import download, figure_downloads
-from heatcore.ui.messages import notice, small_print
+from heatcore.ui.messages import fault, notice, small_print
 from heatcore.ui.session import Session
 from heatcore.ui.viewer import last_click
+from heatcore.whatif.plan import file_stem
 
 if TYPE_CHECKING:
     from heatcore.models.hints import Hints
@@ -67,7 +67,7 @@ def worked_out(
     """The layers and the stations on them. One that cannot be made gives a notice in its place."""
     scene, air_c = session.scene, session.workspace.settings.air_c
     kept: dict[tuple, tuple[Layer, Hints | None]] = st.session_state.setdefault("made layers", {})
-    layers, markers, bar = [], {}, st.empty()
+    layers, markers, faults, bar = [], {}, {}, st.empty()
     for name in names:
         file = files.get(name)
         if name in KNOWN_AIR and not file:
@@ -78,12 +78,14 @@ def worked_out(
         try:
             kept[key] = kept.pop(key) if key in kept else _made(session, name, file, bar)
         except InputError as error:
-            notice(str(error))
+            faults[str(error)] = error
             continue
         layer, hints = kept[key]
         layers.append(layer)
         markers[name] = _station_markers(hints, session.unit) if name == AIR_STATIONS else []
     bar.empty()
+    for each in faults.values():
+        fault(each)
     for key in list(kept)[:-LAYERS_KEPT]:
         del kept[key]
     return layers, markers
@@ -165,12 +167,12 @@ def export_menu(scene: Scene, layers: list[Layer], panels: list[Panel]) -> None:
         )
 
     def geotiffs() -> bytes:
-        stems = ("_".join(re.findall(r"\w+", layer.name.lower())) for layer in layers)
+        stems = (file_stem(layer.name.lower().replace("-", " ")) for layer in layers)
         return zipped(
             (f"{stem}.tif", layer.geotiff()) for stem, layer in zip(stems, layers, strict=True)
         )
 
-    stem = re.sub(r"[^\w-]+", "_", scene.name) + "-layers"
+    stem = f"{file_stem(scene.name)}-layers"
     with st.popover("Export", icon=":material/download:", disabled=not layers):
         figure_downloads(stem, figure)
         download("GeoTIFFs", f"{stem}.zip", geotiffs)

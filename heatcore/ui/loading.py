@@ -4,7 +4,9 @@ import threading
 
 import streamlit as st
 
+from heatcore.backend.errors import BackendError
 from heatcore.scene.scene import Scene
+from heatcore.ui.messages import fault
 from heatcore.whatif.desk import Store
 from heatcore.whatif.plan import Plan
 
@@ -24,9 +26,13 @@ class Loading:
             loading = st.session_state["loading"] = cls(scene, store)
         return loading
 
+    @staticmethod
+    def forget() -> None:
+        st.session_state.pop("loading", None)
+
     def _work(self) -> None:
         try:
-            from heatcore import simulate
+            from heatcore.backend.planning import simulate
 
             simulate(self.scene, Plan(), progress=self._report, air_model=self.store.air_model())
         except Exception as error:  # raised again in the page, by `ready`
@@ -37,6 +43,8 @@ class Loading:
 
     def ready(self) -> bool:
         self.busy = self.thread.ident is None or self.thread.is_alive()
+        if isinstance(self.error, BackendError):  # `wait` tells of it, beside the drawing
+            return False
         if self.error and not self.busy:
             raise self.error
         return not self.busy
@@ -45,9 +53,15 @@ class Loading:
         """Start the work, show its progress and rerun the page. Call it after the first paint."""
         if self.thread.ident is None:
             self.thread.start()
-        bar = st.progress(self.share_done, self.doing)
-        st.caption("You can start drawing. Temperatures appear as soon as the tile is ready.")
+        slot = st.empty()
+        waiting = slot.container()
+        bar = waiting.progress(self.share_done, self.doing)
+        waiting.caption("You can start drawing. Temperatures appear as soon as the tile is ready.")
         while self.thread.is_alive():
             bar.progress(self.share_done, self.doing)
             self.thread.join(0.5)  # each repaint takes a core from the fit
-        st.rerun()
+        if not isinstance(self.error, BackendError):
+            st.rerun()
+        self.forget()  # the next run tries again
+        with slot:
+            fault(self.error)

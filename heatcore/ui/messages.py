@@ -5,14 +5,35 @@ from contextlib import contextmanager
 from html import escape
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from heatcore.backend.errors import LostError
 from heatcore.io.errors import InputError
 
 MESSAGES_SHOWN = 5
+BACKEND_LOST = (
+    "The backend that runs the models does not answer. Your work is kept, and the results return "
+    "by themselves when it is back."
+)
 
 
 def notice(message: str) -> None:
     st.html(f'<div class="hc-notice" role="alert">{escape(message)}</div>')
+
+
+def fault(error: InputError) -> None:
+    """For what a page works out anew on each run, and so also when a lost backend is back."""
+    notice(BACKEND_LOST if isinstance(error, LostError) else str(error))
+
+
+@contextmanager
+def stopping_on_faults(where: DeltaGenerator) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        with where:
+            fault(error)
+        st.stop()
 
 
 def small_print(*lines: str) -> None:

@@ -81,7 +81,7 @@ def _confirm_delete(session: Session) -> None:
 
 @st.dialog("Where should it go?")
 def _placement(session: Session) -> None:
-    from heatcore.whatif.search import propose
+    from heatcore.backend.planning import propose
 
     settings, plan = session.workspace.settings, session.scenario.plan()
     st.write("Heatcore finds the sites that cool the most people, and makes them a new scenario.")
@@ -113,9 +113,8 @@ def _placement(session: Session) -> None:
 
     try:
         amount, given = amount_of(budget), (session.population, settings, plan)
-        found = propose(
-            session.scene, amount, kinds, *given, 0, progress, favour, session.store.air_model()
-        )
+        ground, air_model = session.scene.at_model_scale, session.store.air_model()
+        found = propose(ground, amount, kinds, *given, 0, progress, favour, air_model)
         shapes = (*plan.keep_clear, *plan.shapes, *found.shapes)
         session.add_shapes(shapes, to_new=f"Proposal for {settings.money(amount)}")
     except InputError as error:

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
+from heatcore.backend.errors import BackendError
 from heatcore.io.errors import InputError
 from heatcore.io.units import Unit
 from heatcore.scene.reader import read_scene
 from heatcore.scene.scene import Scene
-from heatcore.ui.messages import notice, telling
+from heatcore.ui.loading import Loading
+from heatcore.ui.messages import fault, notice, telling
 from heatcore.whatif.desk import Desk
 from heatcore.whatif.plan import Shape
 from heatcore.whatif.population import Population, population_in_data, read_population
@@ -43,7 +45,7 @@ def _population(
 def _result(
     _scene: Scene, _scenario: Scenario, _air_model: Any, air_c: float | None, *key: object
 ) -> "Result":
-    from heatcore import simulate
+    from heatcore.backend.planning import simulate
 
     return simulate(_scene, _scenario.plan(), air_c=air_c, air_model=_air_model)
 
@@ -131,6 +133,10 @@ class Session:
         for scenario in scenarios:
             try:
                 done.append(self.appraisal(scenario))
+            except BackendError as error:
+                fault(error)
+                Loading.forget()  # so that the tile's new fit shows its progress
+                break
             except InputError as error:
                 notice(str(error))
         return done

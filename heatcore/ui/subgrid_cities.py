@@ -51,11 +51,11 @@ def saved_city() -> Saved:
 
 @st.cache_resource(show_spinner="Reading the layers and mapping the city", max_entries=4)
 def _opened(folder: Path | None, changed: list[int]) -> "City":
+    from heatcore.backend.subgrid import ServedCity
     from heatcore.models.training import Run
-    from heatcore.subgrid.city import City
     from heatcore.subgrid.train import OWN_STEPS
 
-    return City.learnt(open_study(folder) if folder else sample_study(), Run(OWN_STEPS))
+    return ServedCity.learnt(open_study(folder) if folder else sample_study(), Run(OWN_STEPS))
 
 
 def open_city(name: str, visitor: Path) -> "City | None":
@@ -73,6 +73,7 @@ def own_data_menu(city: "City | None", visitor: Path, unit: Unit) -> None:
     uploader = f"subgrid.campaign {st.session_state.get('subgrid.starts', 0)}"
 
     def start() -> None:
+        from heatcore.backend.subgrid import ServedCity
         from heatcore.subgrid.uploads import Request
 
         campaign = st.session_state[uploader]
@@ -84,7 +85,7 @@ def own_data_menu(city: "City | None", visitor: Path, unit: Unit) -> None:
             (campaign.name, campaign.getvalue()) if campaign else None,
             {time: unit.to_celsius(value) for time, value in given.items() if value is not None},
         )
-        _jobs[visitor] = Job(request.run)
+        _jobs[visitor] = Job(lambda report: request.run(report, ServedCity))
         _jobs[visitor].start()
         st.session_state["subgrid.own"] = False
         st.session_state["subgrid.starts"] = st.session_state.get("subgrid.starts", 0) + 1

@@ -14,6 +14,7 @@ from heatcore.export.composer import compose
 from heatcore.export.document import Table as HtmlTable
 from heatcore.export.scorecard import Row
 from heatcore.export.subgrid import CHANGE, ERROR, Atlas, subgrid_grid
+from heatcore.io.errors import InputError
 from heatcore.io.shapes import OSM_CREDIT
 from heatcore.io.table import csv_bytes
 from heatcore.io.units import AIR_LIMITS_C, TimeOfDay, Unit
@@ -25,10 +26,10 @@ from heatcore.subgrid.results import air_geotiff, layers_geotiff, outside_geotif
 from heatcore.subgrid.sample import NAME as SAMPLE
 from heatcore.subgrid.scoring import MEAN, OURS
 from heatcore.ui.figures import download, figure_downloads
-from heatcore.ui.messages import notice, small_print
+from heatcore.ui.messages import fault, notice, small_print
 
 if TYPE_CHECKING:
-    from heatcore.subgrid.city import City
+    from heatcore.subgrid.city import Change, City
 
 SLIDERS = {  # the layer that each needs, its title, top and step
     "height": ("Raise buildings, m", 60, 3),
@@ -118,6 +119,16 @@ def edit_sliders(city: "City | None", key: str) -> Edit:
             )
         )
     return Edit(amounts[0], *(amount / 100 for amount in amounts[1:]))
+
+
+def change_of(
+    city: "City | None", chosen: Subgrid, edit: Edit, time: TimeOfDay, reference_c: float
+) -> "Change | None":
+    try:
+        return city.change(chosen, edit, time, reference_c) if city and edit.needs else None
+    except InputError as error:
+        fault(error)
+        return None
 
 
 def subgrid_card(atlas: Atlas, chosen: Subgrid, ranked: pd.DataFrame) -> None:

@@ -26,8 +26,9 @@ _lessons: dict[Path, Job] = {}
 
 def _teach(store: Store, scene: Scene, file: Any, time: TimeOfDay | None, report: Report) -> None:
     report(0, "Reading the file")
+    from heatcore.backend.air import tune_air
     from heatcore.models.air import AirModel
-    from heatcore.models.city import STEPS, read_evidence, tune_city
+    from heatcore.models.city import STEPS, read_evidence
     from heatcore.models.training import Run
 
     with TemporaryDirectory() as folder:
@@ -37,7 +38,7 @@ def _teach(store: Store, scene: Scene, file: Any, time: TimeOfDay | None, report
             model = AirModel.load(path)
         else:
             evidence = read_evidence(path, scene, time)
-            model, _ = tune_city(AirModel.installed(), evidence, Run(STEPS, 0, report))
+            model, _ = tune_air(AirModel.installed(), evidence, Run(STEPS, 0, report))
     with store.edit({AIR_MODEL: model.content()}):
         pass
 

@@ -1,4 +1,4 @@
-"""Telling visitors apart by a secret in a cookie, so that no link gives anyone's work away."""
+"""Telling visitors apart by their log-in, or else by a secret in a cookie, never by a link."""
 
 import re
 import secrets
@@ -21,7 +21,24 @@ _KEEP = """<script>{{
 }}</script>"""
 
 
+def require_log_in() -> None:
+    """Where Streamlit's log-in is set up, nothing but its button shows until it has been used."""
+    if st.user.get("is_logged_in") is False:
+        st.subheader("Heatcore")
+        st.button("Log in", type="primary", on_click=st.login)
+        st.stop()
+
+
+def log_out_button() -> None:
+    if st.user.get("is_logged_in"):
+        st.text(st.user.get("email") or st.user.get("name") or "")
+        st.button("Log out", icon=":material/logout:", type="tertiary", on_click=st.logout)
+
+
 def visitors_desk() -> Desk:
+    require_log_in()
+    if st.user.get("is_logged_in"):  # an email address can change hands; these two cannot
+        return Desk(f"{st.user['iss']} {st.user['sub']}")
     sent = str(st.context.cookies.get(COOKIE))
     secret = sent if re.fullmatch("[0-9a-f]{48}", sent) else secrets.token_hex(24)
     secret = st.session_state.setdefault(COOKIE, secret)

@@ -1,11 +1,12 @@
 """The command that makes a scene of any place."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from heatcore.cli.common import write_output
+from heatcore.cli.common import progress_bar, write_output
 from heatcore.io.errors import InputError
 
 cli = typer.Typer()
@@ -14,7 +15,8 @@ cli = typer.Typer()
 @cli.command()
 def scene(
     inputs: Annotated[
-        list[Path] | None, typer.Argument(help="A USGS download: folder, archive or band files.")
+        list[Path] | None,
+        typer.Argument(help="A USGS download (folder, archive or band files), or a scene to cut."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The GeoTIFF to write.")] = None,
     place: Annotated[
@@ -37,11 +39,13 @@ def scene(
         else []
     )
     if inputs:
-        from heatcore.scene.landsat import read_landsat
+        from heatcore.scene.importing import import_scene
 
-        landsat = read_landsat(inputs, area)
-        what, content = landsat.scene.name, landsat.geotiff()
-        notes += landsat.notes
+        assert out
+        with progress_bar() as progress:
+            what, own_notes = import_scene(inputs, area, out, progress)
+        for note in (*notes, *own_notes):
+            print(note, file=sys.stderr)
     elif area:
         from heatcore.scene.catalogue import clearest, fetch, parse_years
 
@@ -55,9 +59,8 @@ def scene(
             f"{area.label}, {found[pick - 1].label}",
             fetch(found[pick - 1], area),
         )
-        notes += faults
+        assert out
+        write_output(out, content, notes + faults, ())
     else:
         raise InputError("There is nothing to make a scene from; give a USGS download or --place.")
-    assert out
-    write_output(out, content, notes, inputs or ())
     print(f"Wrote {out}: {what}.")

@@ -171,14 +171,18 @@ def read_raster(
         return read_window(file, whole, window, name)
 
 
-def read_window(file: rasterio.DatasetReader, whole: Grid, window: Window, name: str) -> RasterFile:
-    grid, where = whole.cropped(window), rasterio.windows.Window.from_slices(*window)
+def check_size(grid: Grid, bands: int, name: str) -> None:
     rows, cols = grid.shape
-    if rows * cols > MAX_PIXELS or file.count > MAX_BANDS or rows * cols * file.count > MAX_VALUES:
+    if rows * cols > MAX_PIXELS or bands > MAX_BANDS or rows * cols * bands > MAX_VALUES:
         raise InputError(
-            f"{name} has {file.count} bands of {cols:,} × {rows:,} pixels, past the limit of "
+            f"{name} has {bands} bands of {cols:,} × {rows:,} pixels, past the limit of "
             f"{MAX_BANDS} bands, {MAX_PIXELS:,} pixels or {MAX_VALUES:,} values in all; crop it."
         )
+
+
+def read_window(file: rasterio.DatasetReader, whole: Grid, window: Window, name: str) -> RasterFile:
+    grid, where = whole.cropped(window), rasterio.windows.Window.from_slices(*window)
+    check_size(grid, file.count, name)
     keep = [
         index
         for index, colour in enumerate(file.colorinterp)

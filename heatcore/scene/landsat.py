@@ -1,8 +1,9 @@
 """Landsat bands, on disk or on a server, as a cloud-masked scene."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -14,9 +15,9 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from heatcore.io.errors import InputError
+from heatcore.io.files import named_file
 from heatcore.io.grid import Array, Grid
 from heatcore.io.raster import Raster
-from heatcore.io.vector import named_file
 from heatcore.io.web import ServiceError
 from heatcore.scene.filters import ramp
 from heatcore.scene.optics import normalised_difference
@@ -53,17 +54,22 @@ class Landsat:
         return self.product.acquired
 
     def geotiff(self, **tags: str) -> bytes:
-        tags |= {"CREDIT": CREDIT, "SCENE_ID": self.product.id, "NOTES": "\n".join(self.notes)}
-        tags["DATE_ACQUIRED"] = self.product.day.isoformat()
-        if self.acquired:
-            tags["ACQUISITION_TIME_UTC"] = f"{self.acquired:%Y-%m-%dT%H:%M:%SZ}"
-        if self.cloud_share is not None:
-            tags["CLOUD_SHARE"] = f"{self.cloud_share:.4f}"
-        return self.raster.geotiff(self.band_names, **tags)
+        own = scene_tags(self.product, self.cloud_share, self.notes)
+        return self.raster.geotiff(self.band_names, **tags | own)
 
     @cached_property
     def scene(self) -> Scene:
         return read_scene(named_file(self.geotiff(), f"{self.product.id}.tif"))
+
+
+def scene_tags(product: Product, cloud_share: float | None, notes: Sequence[str]) -> dict[str, str]:
+    tags = {"CREDIT": CREDIT, "SCENE_ID": product.id, "NOTES": "\n".join(notes)}
+    tags["DATE_ACQUIRED"] = product.day.isoformat()
+    if product.acquired:
+        tags["ACQUISITION_TIME_UTC"] = f"{product.acquired:%Y-%m-%dT%H:%M:%SZ}"
+    if cloud_share is not None:
+        tags["CLOUD_SHARE"] = f"{cloud_share:.4f}"
+    return tags
 
 
 def read_landsat(inputs: Sequence[Path], area: Area | None = None) -> Landsat:
@@ -77,39 +83,51 @@ def read_product(product: Product, area: Area | None) -> Landsat:
     with ThreadPoolExecutor(len(product.files)) as pool:
         read = pool.map(lambda source: read_numbers(source, area), product.files.values())
         numbers = dict(zip(product.files, read, strict=True))
-    grid, notes = numbers["red"].grid, list(product.notes)
-    if any(band.grid != grid for band in numbers.values()):
+    grid = shared_grid(product, [band.grid for band in numbers.values()])
+    values, counts = calibrated(product, {role: band.values for role, band in numbers.items()})
+    return Landsat(product, Raster(values, grid), product.band_names, *sky(product, counts))
+
+
+def shared_grid(product: Product, grids: Sequence[Grid]) -> Grid:
+    if any(grid != grids[0] for grid in grids):
         raise InputError(f"The bands of {product.id} cover different ground; crop them all alike.")
+    return grids[0]
+
+
+def calibrated(product: Product, numbers: Mapping[str, Array]) -> tuple[Array, Array]:
+    """The bands as reflectance and °C; and the counts of all, imaged and clear cells."""
 
     def scaled(role: str) -> Array:
-        (gain, offset), stored = product.scaling[role], numbers[role].values
+        (gain, offset), stored = product.scaling[role], numbers[role]
         return np.where(stored > 0, stored.astype(np.float32) * gain + offset, np.nan)
 
-    has_infrared = {"nir", "swir1"} <= numbers.keys()
-    bands = {role: scaled(role) for role in OPTICAL[: 5 if has_infrared else 3]}
-    imaged = np.isfinite(list(bands.values())).all(0)
+    bands = {role: scaled(role) for role in product.band_names if role in OPTICAL}
+    imaged = clear = np.isfinite(list(bands.values())).all(0)
     if "thermal" in numbers:
-        kelvin = scaled("thermal")
-        bands["lst"] = (
-            _from_radiance(kelvin, product, bands) if product.planck else kelvin
-        ) - 273.15
-    else:
-        notes.append("The download has no thermal band.")
+        thermal = scaled("thermal")
+        kelvin = _from_radiance(thermal, product, bands) if product.planck else thermal
+        bands["lst"] = kelvin - 273.15
+    if role := product.quality_role:
+        fill, cloud = masks(numbers[role], role, "_" in product.id)
+        imaged, clear = imaged & ~fill, imaged & ~fill & ~cloud
+    values = np.array(list(bands.values()), np.float32)
+    values[:, ~clear] = np.nan
+    return values, np.array([clear.size, imaged.sum(), clear.sum()])
 
-    cloud_share, clear = None, imaged
-    if role := next((role for role in ("qa_pixel", "bqa") if role in numbers), None):
-        fill, cloud = masks(numbers[role].values, role, "_" in product.id)
-        imaged = imaged & ~fill
-        cloud_share, clear = float((cloud & imaged).sum() / max(imaged.sum(), 1)), imaged & ~cloud
-    else:
-        notes.append("The download has no quality band, so clouds are not masked.")
-    if clear.mean() < LEAST_CLEAR_SHARE:
-        cause = "under cloud" if imaged.mean() > 2 * LEAST_CLEAR_SHARE else "outside the image"
+
+def sky(product: Product, counts: Array) -> tuple[float | None, tuple[str, ...]]:
+    """The share under cloud and the scene's notes, from the counts of `calibrated`."""
+    (cells, imaged, clear), notes, cloud_share = counts, list(product.notes), None
+    if clear < LEAST_CLEAR_SHARE * cells:
+        cause = "under cloud" if imaged > 2 * LEAST_CLEAR_SHARE * cells else "outside the image"
         raise InputError(f"In {product.id} nearly all this area is {cause}; choose another scene.")
-    if cloud_share and cloud_share >= 0.005:
+    if "thermal" not in product.files:
+        notes.append("The download has no thermal band.")
+    if not product.quality_role:
+        notes.append("The download has no quality band, so clouds are not masked.")
+    elif (cloud_share := float(1 - clear / imaged)) >= 0.005:
         notes.append(f"Clouds and their shadows hide {cloud_share:.0%} of the tile.")
-    values = np.where(clear, list(bands.values()), np.nan).astype(np.float32)
-    return Landsat(product, Raster(values, grid), list(bands), cloud_share, tuple(notes))
+    return cloud_share, tuple(notes)
 
 
 def masks(
@@ -141,24 +159,47 @@ def _from_radiance(radiance: Array, product: Product, bands: dict[str, Array]) -
 
 def read_numbers(source: str, area: Area | None) -> Raster:
     """One band's stored numbers, from a path or a web address."""
-    name = Path(source.partition("?")[0]).name
+    with open_band(source) as (file, grid):
+        window = _window(grid, area, _file_name(source))
+        values = numbers_in(file, window)
+        return Raster(values, Grid(file.crs, file.window_transform(window), values.shape))
+
+
+@contextmanager
+def open_band(source: str) -> Iterator[tuple[rasterio.DatasetReader, Grid]]:
+    with (
+        _explaining(source),
+        warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+        rasterio.Env(**_GDAL),
+        rasterio.open(source, driver="GTiff") as file,
+    ):
+        if not file.crs:
+            raise InputError(f"{_file_name(source)} has no coordinate system; download it again.")
+        yield file, Grid(file.crs, file.transform, file.shape)
+
+
+def numbers_in(file: rasterio.DatasetReader, window: Window) -> Array:
+    """With 0 for no data."""
+    with _explaining(file.name):
+        values = np.fmax(file.read(1, window=window), 0)
+    if file.nodata is not None and file.nodata > 1:  # 1 is the quality bands' own fill
+        values[values == file.nodata] = 0
+    return np.asarray(values)
+
+
+@contextmanager
+def _explaining(source: str) -> Iterator[None]:
+    name = _file_name(source)
     try:
-        with (
-            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
-            rasterio.Env(**_GDAL),
-            rasterio.open(source, driver="GTiff") as file,
-        ):
-            if not file.crs:
-                raise InputError(f"{name} has no coordinate system; download it again.")
-            window = _window(Grid(file.crs, file.transform, file.shape), area, name)
-            values = np.fmax(file.read(1, window=window), 0)
-            if file.nodata is not None and file.nodata > 1:  # 1 is the quality bands' own fill
-                values[values == file.nodata] = 0
-            return Raster(values, Grid(file.crs, file.window_transform(window), values.shape))
+        yield
     except RasterioError as error:
         if source.startswith(("http://", "https://")):
             raise ServiceError(f"{name} could not be downloaded; try again later.") from error
         raise InputError(f"{name} is not a readable GeoTIFF; download it again.") from error
+
+
+def _file_name(source: str) -> str:
+    return Path(source.partition("?")[0]).name
 
 
 def _window(grid: Grid, area: Area | None, name: str) -> Window:
@@ -170,6 +211,8 @@ def _window(grid: Grid, area: Area | None, name: str) -> Window:
                 "about 60 km for a tile; name the place to cut out, with --place or Find a city."
             )
         return whole
+    if not grid.crs.is_projected or abs(grid.transform.a / grid.cell_m - 1) > 0.02:  # not in metres
+        return Window.from_slices(*area.window_in(grid, name))
     side = round(area.side_m / abs(grid.transform.a))
     corner = np.floor(grid.cells(np.array([[area.lon, area.lat]]))[0] - side / 2 + 0.5)
     if not ((corner > -side) & (corner < grid.shape[::-1])).all():

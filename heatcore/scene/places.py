@@ -7,9 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
+from rasterio.crs import CRS
+from rasterio.transform import from_bounds
 from shapely.geometry.base import BaseGeometry
 
 from heatcore.io.errors import InputError
+from heatcore.io.grid import Grid, Window
 from heatcore.io.vector import circle
 
 SIDE_KM = 15.36  # 512 Landsat cells
@@ -37,6 +40,14 @@ class Area:
     @property
     def outline(self) -> BaseGeometry:
         return circle(self.lon, self.lat, self.side_m / 2).envelope
+
+    def window_in(self, grid: Grid, name: str) -> Window:
+        """The cells of the file `name` that cover the square."""
+        west, south, east, north = self.outline.bounds
+        square = Grid(CRS.from_epsg(4326), from_bounds(west, south, east, north, 1, 1), (1, 1))
+        if not (window := grid.window_over(square)):
+            raise InputError(f"{name} does not cover {self.name}; check the place, or the scene.")
+        return window
 
 
 class _City(NamedTuple):

@@ -117,7 +117,8 @@ def _check_scale(grid: Grid, cell_m: float, name: str) -> None:
     if np.prod(grid.coarsened(model_factor(grid, cell_m)).shape) > MAX_MODEL_CELLS:
         raise InputError(
             f"{name} covers more than the limit of 2,048 × 2,048 model cells (about "
-            f"{2 * cell_m:.0f} km a side at {cell_m:.3g} m); crop it to the area of interest."
+            f"{2 * cell_m:.0f} km a side at {cell_m:.3g} m); cut a place out with "
+            "`heatcore scene FILE --place NAME`."
         )
     side_m = min(grid.shape) * grid.cell_m
     if side_m < MIN_SIDE_CELLS * cell_m * 0.99:

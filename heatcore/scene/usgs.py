@@ -45,6 +45,16 @@ class Product:
     def satellite(self) -> int:
         return _satellite(self.id)
 
+    @property
+    def band_names(self) -> list[str]:
+        """Of the scene that it gives."""
+        optical = OPTICAL if {"nir", "swir1"} <= self.files.keys() else OPTICAL[:3]
+        return [*optical, *["lst"] * ("thermal" in self.files)]
+
+    @property
+    def quality_role(self) -> str | None:
+        return next((role for role in ("qa_pixel", "bqa") if role in self.files), None)
+
 
 def _satellite(product_id: str) -> int:
     return int(product_id[3] if product_id[2] == "0" else product_id[2])

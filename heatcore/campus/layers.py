@@ -1,26 +1,21 @@
 """A site's GIS layers, as files in one folder. Every one is optional."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import shapely
 from scipy.interpolate import LinearNDInterpolator
 from scipy.spatial import QhullError
 
 from heatcore.campus.threads import one_thread
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array, Grid
-from heatcore.io.raster import read_raster
-from heatcore.io.table import Table, read_table
-from heatcore.io.vector import Limits, read_features
+from heatcore.io.raster import NoOverlapError, Raster, read_raster
+from heatcore.io.shapes import FOOT_M, SHAPE_FILES, Shapes, read_shapes
+from heatcore.io.table import Table, read_table, words
 from heatcore.scene.filters import fill_nearest
 
-VECTORS = (".parquet", ".gpkg", ".geojson", ".shp", ".zip", ".kml")
-LIMITS = Limits(bytes=200_000_000, features=300_000, vertices=10_000_000)
 # The file names, as patterns, that hold each kind of feature.
 KINDS = {
     "building": ("buildings",),
@@ -30,7 +25,7 @@ KINDS = {
     "footway": ("footways", "roads"),
 }
 FOOTWAYS = ("footway", "path", "pedestrian", "steps")
-STOREY_M = 3.0
+ELEVATION_M = (-450, 6000)  # beyond these lie fill values
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,69 +56,71 @@ def read_layers(folder: Path, grid: Grid) -> Layers:
 
     shapes, heights_m, distances_m, elevation_m, notes = {}, None, {}, None, []
     for kind, patterns in KINDS.items():
-        if not (path := find(patterns, VECTORS)):
+        if not (path := find(patterns, SHAPE_FILES)):
             continue
-        features, broken = _features(path, grid)
-        if broken:
-            notes.append(f"{path.name}: skipped {broken:,} features without a shape.")
+        found = read_shapes(path)
+        features = found.frame[found.frame.to_crs(4326).intersects(grid.surroundings_lonlat)]
+        if found.skipped:
+            notes.append(f"{path.name}: skipped {found.skipped:,} features without a shape.")
         if kind == "footway" and "highway" in features:
             features = features[features.highway.isin(FOOTWAYS)]
         if features.empty:
             notes.append(f"{path.name} has no {kind} near the stations, so it is not used.")
             continue
-        shapes[kind] = features.geometry.to_numpy()
+        shapes[kind] = features.to_crs(grid.crs).geometry.to_numpy()
         if kind == "building":
-            heights_m = _heights_m(features)
+            heights_m = _heights_m(Shapes(path.name, features))
     if path := find(("covariate*",), (".csv",)):
         table = read_table(path)
         headers = {kind: table.find(f"distance_to_{kind}_m") for kind in KINDS}
-        fields = {kind: _gridded(table, header, grid) for kind, header in headers.items() if header}
+        fields = {
+            kind: _gridded(table, header, grid, (0, 1e6))
+            for kind, header in headers.items()
+            if header
+        }
         distances_m = {kind: values for kind, values in fields.items() if values is not None}
     if path := find(("elevation*",), (".tif", ".tiff")):
-        raster = read_raster(path, lambda _: None).raster
-        elevation_m = _completed(raster.on(grid, "bilinear").values[0], grid)
+        with suppress(NoOverlapError):
+            file = read_raster(path, over=grid)
+            in_feet = file.units[0].strip().lower() in ("ft", "feet", "foot")
+            raster = Raster(file.raster.values * (FOOT_M if in_feet else 1), file.raster.grid)
+            raster.values[(raster.values < ELEVATION_M[0]) | (raster.values > ELEVATION_M[1])] = (
+                np.nan
+            )
+            elevation_m = _completed(raster.on(grid, "bilinear").values[0], grid)
     elif path := find(("elevation*",), (".csv",)):
         table = read_table(path)
-        header = table.column("elevation_m", "ground_elevation_m", "total_elevation_m")
-        elevation_m = _gridded(table, header, grid)
+        header = table.column(
+            "elevation_m", "ground_elevation_m", "total_elevation_m", "elevation_ft"
+        )
+        elevation_m = _gridded(table, header, grid, ELEVATION_M)
+        if elevation_m is not None and {"ft", "feet"} & set(words(header)):
+            elevation_m *= FOOT_M
     if path and elevation_m is None:
         notes.append(f"{path.name} does not cover the stations, so it is not used.")
     return Layers(shapes, heights_m, distances_m, elevation_m, tuple(notes))
-
-
-def _features(path: Path, grid: Grid) -> tuple[pd.DataFrame, int]:
-    """The properties and `geometry` of those near the grid, and how many have no shape."""
-    features = read_features(path, LIMITS)
-    lonlat = np.array([each.geometry for each in features], object)
-    near = shapely.intersects(lonlat, grid.surroundings_lonlat)
-    table = pd.DataFrame([each.properties for each in compress(features, near)], range(near.sum()))
-    shapes = shapely.transform(lonlat[near], partial(_projected, grid=grid))
-    return table.assign(geometry=shapes), int((~shapely.is_geometry(lonlat)).sum())
 
 
 def _projected(lonlat: Array, grid: Grid) -> Array:
     return np.column_stack(grid.transform @ tuple(grid.cells(lonlat).T))
 
 
-def _heights_m(buildings: pd.DataFrame) -> Array | None:
-    """As given, else from the storeys, else the median of the others."""
-    heights_m = pd.Series(np.nan, buildings.index)
-    for name, metres in (
-        *(("height_m", 1.0), ("height", 1.0), ("height_ft", 0.3048)),
-        *(("num_floors", STOREY_M), ("levels", STOREY_M), ("building:levels", STOREY_M)),
-    ):
-        if name in buildings:
-            given = pd.to_numeric(buildings[name], errors="coerce").astype(float) * metres
-            heights_m = heights_m.fillna(given.where(given.between(1, 900)))
-    return heights_m.fillna(heights_m.median()).to_numpy() if heights_m.notna().any() else None
+def _heights_m(buildings: Shapes) -> Array | None:
+    """The median stands in for those that are missing."""
+    heights_m = buildings.heights_m()
+    known = np.isfinite(heights_m)
+    return np.where(known, heights_m, np.median(heights_m[known])) if known.any() else None
 
 
 @one_thread()
-def _gridded(table: Table, header: str, grid: Grid) -> Array | None:
+def _gridded(table: Table, header: str, grid: Grid, real: tuple[float, float]) -> Array | None:
     """Linear between a table's points, and the nearest one's value outside them."""
     values = table.numbers(header)
     points = _projected(table.lonlat(near=grid.centre_lonlat), grid)
-    known, cells = np.isfinite(values) & np.isfinite(points).all(1), cell_centres(grid)
+    known, cells = (
+        (values >= real[0]) & (values <= real[1]) & np.isfinite(points).all(1),
+        cell_centres(grid),
+    )
     try:
         field = LinearNDInterpolator(points[known], values[known])(cells)
     except (QhullError, ValueError):

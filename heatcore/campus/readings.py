@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from heatcore.campus.stations import STATION
+from heatcore.campus.stations import STATION, plain_id
 from heatcore.io.errors import InputError
+from heatcore.io.files import Source
 from heatcore.io.grid import Array
-from heatcore.io.raster import Source
 from heatcore.io.table import AIR, Table, csv_bytes, read_table, stated_unit, words
 from heatcore.io.times import parse_zone, read_stamps
 
@@ -81,7 +81,7 @@ def read_readings(
         raise InputError(f"--shift names {min(unused)}, which is no station or file; correct it.")
     readings = pd.concat(frames, ignore_index=True)
     spellings = pd.Series(readings.station_id.unique())
-    first = spellings.groupby(spellings.str.casefold()).transform("first")
+    first = spellings.groupby(spellings.map(plain_id)).transform("first")
     if (first != spellings).any():
         readings["station_id"] = readings.station_id.map(dict(zip(spellings, first, strict=True)))
     station = pd.factorize(readings.station_id, sort=True)[0]
@@ -113,6 +113,8 @@ def _readings_of(table: Table, answers: Answers) -> pd.DataFrame:
     first = series[0].station
     zone = parse_zone(answers.zone) if answers.zone else None
     times = stamps.utc(zone, None if isinstance(first, str) else first)
+    if isinstance(first, str):
+        _check_one_station(table, times, series[0].air)
     frames = [
         pd.DataFrame(
             {
@@ -125,6 +127,17 @@ def _readings_of(table: Table, answers: Answers) -> pd.DataFrame:
         for each in series
     ]
     return pd.concat(frames, ignore_index=True)
+
+
+def _check_one_station(table: Table, times: pd.DatetimeIndex, air: str) -> None:
+    """Several stations under a column that is not known would be read as one."""
+    if (repeated := times.duplicated() & times.notna()).mean() > 0.25:
+        copied = pd.DataFrame({"time": times, "air": table.numbers(air)}).duplicated()
+        if (repeated & ~copied).mean() > 0.25:
+            raise InputError(
+                f"{table.name} has differing readings for the same times, as from several "
+                "stations; name the column that tells them apart station_id."
+            )
 
 
 def _humidity_pct(table: Table, column: str) -> Array:

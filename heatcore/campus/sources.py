@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from heatcore.campus.layers import FOOTWAYS, LIMITS
+from heatcore.campus.layers import FOOTWAYS
 from heatcore.campus.readings import Answers, read_readings
 from heatcore.campus.record import VARIABLES, nearest_steps, times_of
 from heatcore.campus.saved import read_scenarios
 from heatcore.campus.stations import read_stations
 from heatcore.io.errors import InputError
 from heatcore.io.pinned import Fetcher, Part, Pin, as_published
+from heatcore.io.shapes import LIMITS
 from heatcore.io.table import csv_bytes, read_table
 from heatcore.io.vector import parquet_bytes, read_frame
 from heatcore.scene import osm

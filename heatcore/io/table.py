@@ -1,32 +1,19 @@
-"""Tables in (CSV, TSV, Excel, Parquet) as people save them, and CSV out."""
+"""A table's columns as names, numbers, temperatures and positions; and tables as CSV."""
 
-import csv
-import io
 import re
 import unicodedata
-import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
-from itertools import islice
-from statistics import median_high
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 
-from heatcore.io.archives import check_zip
 from heatcore.io.errors import InputError
-from heatcore.io.files import Source, read_bytes, source_name
+from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array
-
-MAX_BYTES = 300_000_000
-MAX_ROWS = 5_000_000
-MAX_COLUMNS = 1_000
-MAX_CELLS = 60_000_000
-HEAD_ROWS = 200  # the header is looked for among these
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+from heatcore.io.sheets import MAX_ROWS, read_sheet
 
 LON = ("lon", "longitude", "long", "lng", "x")
 LAT = ("lat", "latitude", "y")
@@ -42,7 +29,8 @@ _UNITS = {
     "K": {"k", "kelvin"},
 }
 _UNIT_WORDS = {"deg", "degrees", "dd", "pct", "percent", "m", "in"}.union(*_UNITS.values())
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "–", "—", "?"}
+_MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "--", "–", "—", "?"}
+_MISSING |= {"#n/a", "#div/0!"}  # what a spreadsheet makes of a gap
 
 
 def words(header: str) -> list[str]:
@@ -111,8 +99,8 @@ class Table:
         return np.asarray(parse(text))[codes]
 
     def text(self, column: str) -> Array:
-        """Stripped strings; an empty cell is the empty string."""
-        return self.parsed(column, lambda text: text.str.replace(r"^'([=+@-])", r"\1", regex=True))
+        """Strings on one line, with no space around; an empty cell is the empty string."""
+        return self.parsed(column, _one_line)
 
     def is_missing(self, column: str) -> Array:
         return self.parsed(column, lambda text: text.str.lower().isin(_MISSING))
@@ -185,6 +173,11 @@ class Table:
         return points
 
 
+def _one_line(text: pd.Series) -> pd.Series:
+    text = text.str.replace("[\x00-\x20\x7f-\xa0\u202f]+", " ", regex=True).str.strip()
+    return text.str.replace(r"^'([=+@-])", r"\1", regex=True)
+
+
 def _numbers(text: pd.Series) -> Array:
     text = text.str.replace("[−–]", "-", regex=True)
     text = text.str.replace("^'|[ \u00a0\u202f]|%$|[°º] ?[CF]?$", "", regex=True)
@@ -194,143 +187,7 @@ def _numbers(text: pd.Series) -> Array:
 
 def read_table(source: Source, max_rows: int = MAX_ROWS) -> Table:
     """The table in a file or an upload; of a workbook, the sheet with the most rows."""
-    name, content = source_name(source), read_bytes(source, MAX_BYTES)
-    if content.startswith(b"PAR1"):
-        table = _parquet(name, content, max_rows)
-    elif content.startswith(b"PK"):
-        table = _workbook(name, content, max_rows)
-    else:
-        table = _delimited(name, content, max_rows)
-    _check_size(name, len(table), table.cells.shape[1], max_rows)
-    if not len(table):
-        raise InputError(f"{name} has no rows under a header; check that it is the right file.")
-    return table
-
-
-def _check_size(name: str, rows: int, columns: int, max_rows: int) -> None:
-    if rows > max_rows or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
-        raise InputError(
-            f"{name} is past the limit of {max_rows:,} rows, {MAX_COLUMNS:,} columns or "
-            f"{MAX_CELLS:,} cells; split it."
-        )
-
-
-def _unreadable(name: str) -> InputError:
-    return InputError(f"{name} is not a readable table; save it as CSV, .xlsx or Parquet.")
-
-
-def _parquet(name: str, content: bytes, max_rows: int) -> Table:
-    import pyarrow
-    import pyarrow.parquet
-
-    try:
-        file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
-        _check_size(name, file.metadata.num_rows, file.metadata.num_columns, max_rows)
-        cells = file.read().to_pandas()
-    except (pyarrow.ArrowException, OSError) as error:
-        raise _unreadable(name) from error
-    cells = cells.reset_index(drop=not (any(cells.index.names) or cells.index.dtype.kind == "M"))
-    return Table(name, cells.rename(columns=str).set_axis(cells.index + 1))
-
-
-def _workbook(name: str, content: bytes, max_rows: int) -> Table:
-    import openpyxl
-
-    check_zip(content, name, MAX_BYTES)
-    try:
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        sheet = max(book.worksheets, key=lambda sheet: sheet.max_row or 0)
-        _check_size(name, (sheet.max_row or 0) - HEAD_ROWS, sheet.max_column or 0, max_rows)
-        rows = [["" if cell is None else str(cell) for cell in row] for row in sheet.values]
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, KeyError, OSError, ValueError, SyntaxError) as error:
-        raise _unreadable(name) from error
-    at = _header_row(rows[:HEAD_ROWS])
-    return _under_header(name, rows[: at + 1], pd.DataFrame(rows[at + 1 :], dtype=str))
-
-
-def _delimited(name: str, content: bytes, max_rows: int) -> Table:
-    readings = charset_normalizer.from_bytes(content, threshold=10.0, cp_isolation=ENCODINGS)
-    decoded = max(readings, key=lambda each: each.encoding == "utf_8", default=None)
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise _unreadable(name)
-    _check_size(name, text.count("\n") - HEAD_ROWS, 0, max_rows)
-    stream = io.StringIO(text, newline=None)
-    lines = list(islice(stream, HEAD_ROWS))
-    try:
-        heads = {
-            mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in "\t;|,"
-        }
-        separator = max(heads, key=lambda mark: _rows_that_fit(heads[mark]))
-        head = heads[separator]
-        at, width = _header_row(head), max(map(len, head), default=1)
-        _check_size(name, text.count("\n") - HEAD_ROWS, width, max_rows)
-        stream.seek(0)
-        body = pd.read_csv(
-            stream,
-            sep=separator,
-            names=range(width),
-            dtype=str,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except (csv.Error, pd.errors.ParserError) as error:
-        cause = str(error).split("error: ")[-1].strip()
-        raise InputError(f"{name} has a broken row ({cause}); correct that row.") from error
-    return _under_header(name, head[: at + 1], body.iloc[at + 1 :], separator)
-
-
-def _extent(row: Sequence[str]) -> int:
-    """How far a row's filled cells reach; 0 for a blank line, a title or a comment."""
-    filled = [index for index, cell in enumerate(row) if cell.strip()]
-    return filled[-1] + 1 if len(filled) > 1 and not row[0].strip().startswith("# ") else 0
-
-
-def _header_row(rows: Sequence[Sequence[str]]) -> int:
-    """The first row that reaches as far as most do."""
-    extents = [_extent(row) for row in rows]
-    usual = median_high([extent for extent in extents if extent] or [0])
-    return next((index for index, extent in enumerate(extents) if extent >= usual), 0)
-
-
-def _rows_that_fit(rows: list[list[str]]) -> int:
-    table = rows[_header_row(rows) :]
-    return sum(1 < _extent(row) <= len(table[0]) for row in table)
-
-
-def _under_header(
-    name: str, head: list[list[str]], body: pd.DataFrame, separator: str = ""
-) -> Table:
-    *above, header = head or [[]]
-    header = [" ".join(cell.split()) for cell in header]
-    body = body.fillna("").set_axis(range(len(head) + 1, len(head) + 1 + len(body)))
-    filled = body.apply(lambda column: column.str.strip() != "")
-    if len(body) and (beyond := filled.iloc[:, len(header) :].any(axis=1)).any():
-        raise InputError(
-            f"{name}, row {beyond.idxmax()}, has more cells than the header; "
-            "put quotes round values that hold the separator."
-        )
-    named = {at: cell for at, cell in enumerate(header) if cell and at < body.shape[1]}
-    if len(set(named.values())) < len(named):
-        twice = next(cell for cell in named.values() if header.count(cell) > 1)
-        raise InputError(f"{name} has two columns named {twice[:30]}; rename or remove one.")
-    cells = body[list(named)].rename(columns=named)
-    if named and len(body):
-        first = cells.iloc[:, 0]
-        is_remark = first.str.startswith("# ") | (first == cells.columns[0])  # a repeated header
-        cells = _units_into_header(cells[filled.iloc[:, 1:].any(axis=1) & ~is_remark])
-    titles = tuple(" ".join(row).strip() for row in above if any(row))
-    return Table(name, cells, titles, separator)
-
-
-def _units_into_header(cells: pd.DataFrame) -> pd.DataFrame:
-    """A row of units under the header becomes part of it."""
-    if not len(cells) or (units := cells.iloc[0]).str.contains(r"\d").any():
-        return cells
-    named = {header: f"{header} ({unit})" for header, unit in units.items() if words(unit)}
-    return cells.iloc[1:].rename(columns=named)
+    return Table(source_name(source), *read_sheet(source, max_rows))
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:

@@ -18,9 +18,16 @@ MAX_MIDNIGHT_GAP = np.timedelta64(3, "h")
 _OFFSET = r"[+-]\d{1,2}(?::?\d\d)?"
 _ZONE = rf"(?:utc|gmt|z) ?(?:{_OFFSET})?|{_OFFSET}"
 _STAMP = (
-    r"^(?P<date>.*?)(?:(?:[ ,_]+|t)(?P<hour>\d{1,2})[:h](?P<minute>\d\d)"
-    rf"(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap](?=\.?m))?\.?m?\.? ?(?P<zone>{_ZONE})?)?$"
+    r"^(?P<date>.*?)(?:(?:[ ,_]+|t)(?P<hour>\d{1,2})[:hu.](?P<minute>\d\d)"
+    rf"(?:[:.](?P<second>\d\d(?:[.,]\d+)?))? ?"
+    rf"(?P<half>[ap](?=\.?m))?\.?m?\.? ?(?P<zone>{_ZONE})?)?$"
 )
+# Only those that mean one thing everywhere, which CST, BST and IST do not.
+_ZONE_HOURS = {"cet": 1, "mez": 1, "cest": 2, "mesz": 2, "eet": 2, "eest": 3, "edt": -4, "est": -5}
+_ZONE_HOURS |= {"mdt": -6, "mst": -7, "pdt": -7}
+# Dutch, German and Spanish months, where they do not begin like the English ones.
+_MONTHS = {"ene": "jan", "maa": "mar", "mrt": "mar", "mär": "mar", "mrz": "mar", "abr": "apr"}
+_MONTHS |= {"mei": "may", "mai": "may", "ago": "aug", "okt": "oct", "dez": "dec", "dic": "dec"}
 _SPREADSHEET_ORIGIN = "1899-12-30"
 _TRIPLE = r"^(\d{1,4})[-/.] ?(\d{1,2})[-/.] ?(\d{1,4})\.?$"
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(?:\d\d)?(z?)$"
@@ -95,6 +102,7 @@ def read_stamps(table: Table, columns: list[str], date_order: str | None = None)
     hour, minute, second = (
         parts[name].str.replace(",", ".").astype(float) for name in ("hour", "minute", "second")
     )
+    minute = minute.mask((parts.half == "a") & (hour > 12), 60)  # no such time
     hour = hour.where(parts.half.isna(), hour % 12 + 12 * (parts.half == "p"))
     if hour.notna().any():  # spreadsheets leave out a time of midnight
         hour, minute = hour.fillna(0), minute.fillna(0)
@@ -132,8 +140,12 @@ def _offset_s(zone: str) -> float:
 
 
 def _spelt_out(text: pd.Series) -> pd.Series:
-    """Spreadsheet day numbers, Unix times and 201907041530, as ISO text."""
+    """Spreadsheet day numbers, Unix times, 201907041530, 3 pm and 15:30 cest, as plainer text."""
     text = text.str.replace("[\u00a0\u202f]", " ", regex=True)
+    text = text.str.replace(r"(\dt\d\d)(z?)$", r"\1:00\2", regex=True)
+    text = text.str.replace(r" (\d\d?) ?([ap]\.?m)", r" \1:00 \2", regex=True)
+    for name in _ZONE_HOURS.keys() & set(text.str[-5:].str.extract(" ([a-z]+)$")[0]):
+        text = text.str.replace(f" {name}$", f" {_ZONE_HOURS[name]:+}", regex=True)
     text = text.str.replace(_COMPACT, r"\1-\2-\3 \4:\5\6", regex=True)
     text = text.str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d) ", r"\1-\2-\3 ", regex=True)
     if text.str.fullmatch(r"\d+(?:[.,]\d+)?").all():
@@ -152,7 +164,12 @@ def _spelt_out(text: pd.Series) -> pd.Series:
 def _days(dates: pd.Series) -> dict[str, Array]:
     """The dates under each order, NaT where they do not fit it. Month names need no order."""
     codes, distinct = pd.factorize(dates)
-    text = pd.Series(distinct)
+    text = pd.Series(distinct).str.replace(r"(\d+)年(\d+)月(\d+)日", r"\1-\2-\3", regex=True)
+    text = text.str.replace(
+        r"(\d)\.?[ -]([a-zä]{3})[a-zä]*\.?[ -](\d)",
+        lambda found: f"{found[1]} {_MONTHS.get(found[2], found[2])} {found[3]}",
+        regex=True,
+    )
     fields = text.str.extract(_TRIPLE).astype(float)
     spelt = text.str.contains("[a-z]{3}") & text.str.contains(r"\d\D+\d") & ~text.str.contains(":")
     named = pd.to_datetime(text.where(spelt), format="mixed", errors="coerce")

@@ -19,6 +19,7 @@ MIN_SIDE_CELLS = 16
 MAX_MODEL_CELLS = 2048 * 2048
 MIN_THERMAL_SHARE = 0.02
 MIN_COLLAR_SHARE = 0.005
+MOST_DARK_REFLECTANCE = 0.17  # a desert town has 0.06, and a missing offset adds 0.2
 LST_LIMITS_C = (-60.0, 95.0)
 
 _ALIASES = {"nir08": "nir", "swir16": "swir1", "swir": "swir1", "lstc": "lst", "lwir11": "lst"}
@@ -44,7 +45,7 @@ def read_scene(source: Source, cell_m: float = MODEL_CELL_M, ragged: bool = Fals
     if not has_infrared and {"nir", "swir1"} & index.keys():
         notes.append("Only RGB is used: infrared needs both nir and swir1, as reflectance.")
     bands = raster.values[[index[band] for band in BAND_NAMES[: 5 if has_infrared else 3]]]
-    outside = _collar(bands) if file.is_picture else (bands <= 0).all(0)
+    outside = _collar(bands) if file.is_picture else (bands <= 0).all(0) | _high_fill(bands)
     valid = ~outside & np.isfinite(bands).all(0)
     bands[:, outside if ragged else ~valid] = np.nan
     _check_optical(bands[:, valid], raster.grid.cell_m / cell_m, name)
@@ -108,6 +109,15 @@ def _collar(picture: Array) -> Array:
     return collar
 
 
+def _high_fill(bands: Array) -> Array:
+    """Undeclared fill such as 9999 or 65535: one value in every band, far above all the others."""
+    top = np.fmax.reduce(bands, axis=None)
+    fill = (bands == top).all(0)
+    if fill.any() and (others := bands[:, ~fill & np.isfinite(bands).all(0)]).size:
+        return fill & (top > 2 * np.percentile(others[:, :: len(others[0]) // 10**5 + 1], 99))
+    return fill
+
+
 def _check_scale(grid: Grid, cell_m: float, name: str) -> None:
     if max(grid.sides_m) > (most_m := MAX_COARSENESS * cell_m):
         raise InputError(
@@ -143,6 +153,12 @@ def _check_optical(pixels: Array, coarseness: float, name: str) -> None:
                     "reflectance from 0 to 1; apply the product's scale and offset, or set them "
                     "on the bands."
                 )
+        darkest = np.percentile(pixels[:, :: pixels.shape[1] // 10**5 + 1], 1, axis=1).min()
+        if darkest > MOST_DARK_REFLECTANCE:
+            raise InputError(
+                f"{name} has no ground darker than {darkest:.2f} in any band, as when reflectance "
+                "is scaled without its offset; for Landsat Level-2 use DN × 0.0000275 − 0.2."
+            )
 
 
 def surface_celsius(lst: Array, unit: str, name: str) -> Array:

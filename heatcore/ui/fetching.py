@@ -42,7 +42,7 @@ def download_button(name: str) -> None:
 
 def _start(study: Study) -> None:
     if study not in _jobs or not _jobs[study].is_alive():
-        _jobs[study] = Job(partial(download, study, download_dir()))
+        _jobs[study] = Job(partial(download, study, download_dir()), alone=False)
         _jobs[study].start()
 
 

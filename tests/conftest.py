@@ -15,7 +15,10 @@ settings.load_profile("quick")
 def _own_cache(tmp_path_factory):
     os.environ["HEATCORE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["HEATCORE_WORKSPACES"] = str(tmp_path_factory.mktemp("workspaces"))
-    os.environ.pop("HEATCORE_WEIGHTS", None)
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("downloads"))
+    os.environ["HEATCORE_GITHUB_URL"] = os.environ["HEATCORE_OVERPASS_URL"] = "off"
+    for name in ("HEATCORE_WEIGHTS", "HEATCORE_BACKEND_URL"):
+        os.environ.pop(name, None)
 
 
 @pytest.fixture(scope="session")

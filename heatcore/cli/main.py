@@ -1,6 +1,7 @@
 """The commands."""
 
 import os
+import signal
 import sys
 from enum import StrEnum
 from importlib import import_module
@@ -56,7 +57,9 @@ _STUDIES = {
 def _data(given: Path | None) -> Path:
     if folder := given or data_dir():
         return folder
-    raise InputError("No data folder is named; set HEATCORE_DATA or give --data.")
+    raise InputError(
+        "There is no data folder; run `heatcore download`, set HEATCORE_DATA or give --data."
+    )
 
 
 @cli.command()
@@ -129,6 +132,7 @@ def evaluate(
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that staged files are removed
     try:
         cli()
     except InputError as error:

@@ -121,17 +121,17 @@ class Painter:
         Full shapes were already cut out of those below. Partial ones thin the ground cover or the
         roofs under them, but trees and roofs stand side by side for as long as there is room.
         """
-        free, shares = np.ones(self.valid.shape, np.float32), []
-        showing = {"roofs": free.copy(), "ground": free.copy()}
+        taken, over_roofs, over_ground = np.zeros((3, *self.valid.shape), np.float32)
+        shares = []
         for item in reversed(placed):
             kind, window = item.shape.kind, item.window
             share = item.share * item.shape.intensity
-            level = showing["roofs" if kind in ROOFS else "ground"][window]
-            new = share * level * (1 - self.already[kind][window]) * self.valid[window]
-            shares.append(np.minimum(new, free[window]))
-            free[window] -= shares[-1]
+            hidden = (over_roofs if kind in ROOFS else over_ground)[window]
+            new = share * (1 - hidden) * (1 - self.already[kind][window]) * self.valid[window]
+            shares.append(np.clip(1 - taken[window], 0, new))
+            taken[window] += shares[-1]
             if item.shape.intensity < 1:
-                level *= 1 - share
+                hidden += (1 - hidden) * share
         return shares[::-1]
 
 

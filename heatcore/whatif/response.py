@@ -82,7 +82,7 @@ def respond(tile: Tile, before: Before, painting: Painting) -> tuple[Array, Arra
     """
     cell_m, touched = tile.ground.grid.cell_m, painting.touched
     old, new = tile.painter.bands, painting.bands
-    lst_k, air_k = respond_surface(tile, before, painting), np.zeros_like(touched)
+    lst_k, air_k = respond_surface(tile, before, painting), np.zeros(touched.shape, np.float32)
     for piece in _pieces_around(touched, round(AIR_REACH_M[1] / cell_m) + CONTEXT_CELLS // 2):
         at, own = piece.read, piece.own
         excess_k = before.lst_c[at] - before.green_lst_c
@@ -95,7 +95,7 @@ def respond(tile: Tile, before: Before, painting: Painting) -> tuple[Array, Arra
 
 def respond_surface(tile: Tile, before: Before, painting: Painting) -> Array:
     cell_m, changed = tile.ground.grid.cell_m, painting.changed
-    old, new, lst_k = tile.painter.bands, painting.bands, np.zeros_like(changed)
+    old, new, lst_k = tile.painter.bands, painting.bands, np.zeros(changed.shape, np.float32)
     sigma_cells, reach_cells = THERMAL_SIGMA_M / cell_m, round(SURFACE_REACH_M[1] / cell_m)
     for piece in _pieces_around(changed, reach_cells + CONTEXT_CELLS):
         # A satellite sees the mean temperature of a cell's parts, but the network does not answer

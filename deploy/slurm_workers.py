@@ -21,15 +21,14 @@ parser.add_argument("--memory", default="8GB")
 parser.add_argument("command", nargs=argparse.REMAINDER)
 given = parser.parse_args()
 
-# The workers read the key from here, so it is under the working folder, which they share.
 with (
-    tempfile.TemporaryDirectory(dir=".", prefix=".dask-") as private,
+    tempfile.TemporaryDirectory() as private,
     SLURMCluster(
         cores=1,
         memory=given.memory,
         security=True,
         protocol="tls",
-        shared_temp_directory=os.path.abspath(private),
+        shared_temp_directory=os.getcwd(),  # the workers read their key from here
         scheduler_options={"dashboard_address": "127.0.0.1:0", "dashboard": False},
     ) as cluster,
 ):

@@ -63,7 +63,7 @@ def same_maps(dask, tmp_path, *words, out="."):
 
 @pytest.mark.parametrize("command", ["lst", "air"])
 def test_a_map_from_the_cluster_equals_one_from_here(dask, tmp_path, monkeypatch, command):
-    monkeypatch.setattr(running, "CHUNK_CELLS", 256)
+    monkeypatch.setattr(running, "CHUNK_CELLS", 320)
     same_maps(dask, tmp_path, command, SAMPLE, out="map.tif")
 
 

@@ -1,7 +1,9 @@
 """From a mask of cells to outlines with straight walls and square corners."""
 
+import cmath
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +11,6 @@ import shapely
 from affine import Affine
 from rasterio.features import shapes
 from scipy import ndimage
-from shapely.geometry import shape
 from shapely.geometry.base import BaseGeometry
 
 from heatcore.downscale.city.frames import CELL_M
@@ -38,7 +39,8 @@ def cleaned(mask: Array) -> Array:
 def traced(labels: Array, transform: Affine) -> list[tuple[shapely.Polygon, int]]:
     """Each patch of one positive label, along its cells' edges."""
     found = shapes(labels.astype(np.int32), labels > 0, transform=transform)
-    return [(shape(geometry), int(label)) for geometry, label in found]
+    patches = [(list(map(np.array, geometry["coordinates"])), label) for geometry, label in found]
+    return [(shapely.Polygon(rings[0], rings[1:]), int(label)) for rings, label in patches]
 
 
 @dataclass
@@ -48,13 +50,13 @@ class _Wall:
     points: Array
     direction: complex
 
-    @property
+    @cached_property
     def middle(self) -> complex:
         return complex(self.points.sum() / len(self.points))
 
-    @property
+    @cached_property
     def length_m(self) -> float:
-        return abs(self.points[-1] - self.points[0])
+        return float(abs(self.points[-1] - self.points[0]))
 
     def foot(self, point: complex) -> complex:
         """The nearest place on the wall's line."""
@@ -62,7 +64,7 @@ class _Wall:
 
     def squared_to(self, axis: complex) -> complex:
         """The quarter turn of `axis` that lies nearest to the wall's direction."""
-        return axis * 1j ** round(np.angle(self.direction / axis) / (math.pi / 2))
+        return axis * 1j ** round(cmath.phase(self.direction / axis) / (math.pi / 2))
 
     def swing_m(self, axis: complex) -> float:
         return self.length_m / 2 * abs((self.direction / self.squared_to(axis)).imag)

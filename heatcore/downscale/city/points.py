@@ -117,7 +117,7 @@ class PointFile:
             raise _damaged(self.source)
 
     def _placed(self, points: Any, to_grid: pyproj.Transformer, grid: Grid) -> Chunk:
-        x, y = to_grid.transform(np.asarray(points.x), np.asarray(points.y))
+        x, y = to_grid.transform(np.asarray(points.x), np.asarray(points.y), inplace=True)
         corner, (height, width) = grid.transform, grid.shape
         rows, cols = (y - corner.f) / corner.e, (x - corner.c) / corner.a
         classes = np.asarray(points.classification)

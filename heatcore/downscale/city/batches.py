@@ -45,7 +45,11 @@ def _stack(dsm_m: Array, targets: Array) -> Array:
     layers, known = input_layers(dsm_m, rough_ground(dsm_m, CELL_M)), np.isfinite(targets)
     # An outline on level ground is a cellar or a tunnel, or was built after the survey.
     unseen = (targets[0] == 1) & (layers[1] < 1) & (layers[2] == 0)
-    known &= ~ndimage.binary_opening(unseen, np.ones((5, 5)))
+    # A wide, smooth roof with no outline would teach the network to doubt all such roofs.
+    is_smooth = ndimage.morphological_gradient(layers[1], 3) < 1
+    unmapped = (targets[0] == 0) & (layers[1] > 3) & (layers[2] == 0) & is_smooth
+    for doubted, side in ((unseen, 5), (unmapped, 7)):
+        known &= ~ndimage.grey_opening(doubted, side)
     return np.concatenate([layers, np.nan_to_num(targets), known], dtype=np.float32)
 
 
@@ -78,7 +82,7 @@ class Batches:
         crops = _turned(wide, side, lots(6))
         ground_m, height_m, gaps, rest = crops.split([1, 1, 1, 6], 1)
         stretch, hilly, relief, grain, wrong = lots(5, 1, 1, 1).unbind(1)
-        height_m = height_m * torch.exp(stretch - 0.55)
+        height_m = height_m * torch.exp(1.2 * stretch - 0.55)
         crops = _pasted(torch.cat([ground_m, height_m, gaps, rest], 1), lots(2, 1, 1, 1))
 
         def swell(knots: int) -> Tensor:

@@ -8,7 +8,7 @@ from heatcore.scene.filters import block_mean, enlarge
 
 BLOCK_M = 2.0
 RADII_M = (*range(2, 40, 2), *range(40, 101, 4))  # so a roof may be 200 m across
-STEP_M, SLOPE, WALL_M = 0.3, 0.15, 2.5
+STEP_M, SLOPE, WALL_M = 0.3, 0.1, 1.4
 PIT_M = 3.0  # a block this far below the others near it is a false echo
 ROAD_SLOPE, HILL_SLOPE = 0.15, 0.6
 GROUNDED_SHARE = 0.25

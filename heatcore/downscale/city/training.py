@@ -13,6 +13,7 @@ from heatcore.models.devices import device_of
 from heatcore.models.training import Run, fast_gpu, half_precision
 
 BATCH, SIDE_CELLS, RATE = 32, 128, 4e-3
+WEIGHT_DECAY = 0.1
 TUNE_STEPS, TUNE_BATCH, TUNE_SIDE_CELLS, TUNE_RATE = 150, 6, 96, 5e-4
 
 
@@ -29,8 +30,9 @@ def _fit(
 
     names = [site.name for site in sites]
     doing = f"Teaching {model.settings['network']} on {len(names)} of the sites"
+    groups = [{"params": list(model.parameters()), "lr": rate, "weight_decay": WEIGHT_DECAY}]
     with fast_gpu():
-        run.fit(model, [{"params": list(model.parameters()), "lr": rate}], loss, doing)
+        run.fit(model, groups, loss, doing)
     model.facts["sites"] = list(dict.fromkeys([*model.facts.get("sites", []), *names]))
 
 

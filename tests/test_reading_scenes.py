@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 import rasterio
 from affine import Affine
+from hypothesis import given
+from hypothesis import strategies as st
 from rasterio.transform import from_origin
 
 from heatcore import InputError, read_scene
@@ -66,6 +68,36 @@ def test_undeclared_fill_is_no_temperature(tmp_path, fill):
     np.testing.assert_array_equal(scene.lst_c[40:], TOWN[5, 40:])
 
 
+@given(
+    st.permutations(range(6)),
+    st.sampled_from([np.nan, -9999, -32768, 0, 255, 9999, 65535, 3.4e38, -3.4e38]),
+    st.booleans(),
+    st.sampled_from([0, 273.15]),
+    st.tuples(st.integers(1, 40), st.integers(1, 64)),
+)
+def test_any_order_fill_and_unit_give_one_scene(tmp_path_factory, order, fill, said, zero, hole):
+    bands, missing = with_lst(TOWN[5] + zero), np.zeros((64, 64), bool)
+    missing[: hole[0], : hole[1]] = True
+    bands[:, missing] = fill
+    path, nodata = (
+        tmp_path_factory.getbasetemp() / "any.tif",
+        float(bands[0, 0, 0]) if said else None,
+    )
+    scene = read_scene(write_tif(path, bands[order], [NAMES[i] for i in order], nodata=nodata))
+    np.testing.assert_allclose(
+        scene.layers, np.where(missing, np.nan, TOWN[[2, 1, 0, 3, 4, 5]]), atol=1e-4
+    )
+
+
+def test_no_data_neither_spreads_nor_becomes_data_when_a_scene_is_reprojected(tmp_path):
+    bands = TOWN.copy()
+    bands[:, 20:40, 20:40] = -9999
+    in_degrees = "EPSG:4326", from_origin(10, 60, 0.000538, 0.000269)
+    scene = read_scene(write_tif(tmp_path / "a.tif", bands, NAMES, *in_degrees, nodata=-9999))
+    assert set(scene.lst_c[scene.valid]) == {25, 30, 40}
+    assert (~scene.valid[10:-10, 10:-10]).sum() == pytest.approx(400, abs=20)
+
+
 @pytest.mark.parametrize(
     ("crs", "transform"),
     [
@@ -116,6 +148,7 @@ def test_the_date_comes_from_the_tags(tmp_path):
         ({"bands": TOWN * 10_000, "names": NAMES}, "not reflectance"),
         ({"bands": with_lst(TOWN[5] + 44_000), "names": NAMES}, "neither °C nor kelvin"),
         ({"bands": with_lst(TOWN[5] * 1.8 + 32), "names": NAMES}, "neither °C nor kelvin"),
+        ({"bands": with_lst(TOWN[5] - 0.2) + 0.2, "names": NAMES}, "without its offset"),
         ({"bands": TOWN * 0, "names": NAMES}, "empty"),
         ({"bands": TOWN[:, :8], "names": NAMES}, "only 240 m across"),
         ({"bands": TOWN, "names": NAMES, "transform": from_origin(5e5, 4e6, 500, 500)}, "coarser"),

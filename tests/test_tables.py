@@ -1,8 +1,10 @@
 """The table reader, its times, and the CSV writer."""
 
 import io
+from datetime import datetime
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -39,6 +41,31 @@ POINTS = [[4.5, 51.25, 20], [-3.125, 50, -5]]
 )
 def test_a_table_reads_alike_however_it_was_saved(text, encoding):
     assert points_of(table_of(text, encoding)) == pytest.approx(np.array(POINTS))
+
+
+@given(
+    st.lists(st.tuples(*(st.integers(-most, most) for most in (17_900, 8_900, 4_000))), min_size=2),
+    st.sampled_from([",.", ";,", ";.", "\t,", "|."]),
+    st.sampled_from(["", "Survey of July\n", "Survey\n\nSite: north, by the river\n\n"]),
+    st.sampled_from([str.lower, str.upper, str.title]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "cp1252", "utf-16"]),
+)
+def test_any_points_survive_any_way_of_saving(rows, marks, title, case, line_end, encoding):
+    points, (separator, decimal) = np.divide(rows, 100), marks
+    lines = [case(separator.join(["longitude", "latitude", "air (°C)"]))]
+    lines += [separator.join(f"{x:.2f}".replace(".", decimal) for x in row) for row in points]
+    table = table_of((title + "\n".join(lines)).replace("\n", line_end), encoding)
+    np.testing.assert_allclose(points_of(table), points)
+
+
+def test_formatting_far_beyond_a_workbooks_table_is_ignored(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["lon", "lat", "air_c"], *POINTS):
+        book.active.append(row)
+    book.active.cell(3000, 2000).number_format = "0.0"
+    book.save(tmp_path / "a.xlsx")
+    assert points_of(read_table(tmp_path / "a.xlsx", max_rows=10)).tolist() == POINTS
 
 
 def test_a_typeset_minus_is_a_minus():
@@ -106,10 +133,24 @@ def stamps_of(*cells, header="time_utc", order=None):
         "201907241530",
         "1563982200",
         "43670.6458333",
+        "24.7.2019 15.30",
+        "24 juli 2019 17u30 CEST",
+        "24-Jul-19 11:30 EDT",
+        "2019年7月24日 15:30",
     ],
 )
 def test_spellings_of_one_moment(cell):
     assert stamps_of(cell).utc()[0] == pd.Timestamp("2019-07-24 15:30Z")
+
+
+@given(
+    st.datetimes(datetime(1995, 1, 1), datetime(2060, 1, 1)),
+    st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%y", "%d %b %Y", "%B %d, %Y"]),
+    st.sampled_from(["%H:%M", "%H:%M:%S", "%I:%M %p", "%H.%M"]),
+)
+def test_a_day_of_readings_needs_no_date_order(start, date, time):
+    times = pd.date_range(start.replace(second=0, microsecond=0), periods=26, freq="h", tz="UTC")
+    assert stamps_of(*times.strftime(f"{date} {time}")).utc().tolist() == times.tolist()
 
 
 def test_the_date_order_comes_from_a_midnight_or_stays_open():
@@ -120,7 +161,22 @@ def test_the_date_order_comes_from_a_midnight_or_stays_open():
     assert stamps_of("18-07-19 12:00", order="dmy").utc()[0].year == 2019
 
 
-@pytest.mark.parametrize("cell", ["2019-02-30 12:00", "2019-07-24", "12:00", "2019-07-24 25:00"])
+@pytest.mark.parametrize("cell", ["4. Mai 2019 3 PM", "2019-05-04T15", "4 mei 19 15:00"])
+def test_whole_hours_and_months_in_other_languages(cell):
+    assert stamps_of(cell).utc()[0] == pd.Timestamp("2019-05-04 15:00Z")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2019-02-30 12:00",
+        "2019-07-24",
+        "12:00",
+        "2019-07-24 25:00",
+        "2019-07-24 13:30 AM",
+        "2019-07-24 9:00 CST",
+    ],
+)
 def test_what_is_no_moment_is_refused(cell):
     with pytest.raises(InputError, match="row 2"):
         stamps_of(cell)

@@ -13,9 +13,8 @@ from heatcore.campus.saved import read_scenarios
 from heatcore.campus.stations import read_stations
 from heatcore.io.errors import InputError
 from heatcore.io.pinned import Fetcher, Part, Pin, as_published
-from heatcore.io.shapes import LIMITS
 from heatcore.io.table import csv_bytes, read_table
-from heatcore.io.vector import parquet_bytes, read_frame
+from heatcore.io.vector import CITY_LIMITS, parquet_bytes, read_frame
 from heatcore.scene import osm
 
 _LOGGERS = "VIP-SMUR/24Fa-Microclimate-LSTM-Kriging", "44223560a2c7c36d6f15340ea2a4a5875f5f75b2"
@@ -100,7 +99,7 @@ def _georgia_tech(fetcher: Fetcher) -> dict[str, bytes]:
 
 
 def _buildings(fetcher: Fetcher) -> dict[str, bytes]:
-    frame = read_frame(fetcher.file(_BUILDINGS), LIMITS)
+    frame = read_frame(fetcher.file(_BUILDINGS), CITY_LIMITS)
     sizes = frame.reindex(columns=["height", "num_floors"]).apply(pd.to_numeric, errors="coerce")
     return {"buildings.parquet": parquet_bytes(frame[["geometry"]].assign(**sizes))}
 

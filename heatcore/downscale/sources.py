@@ -16,8 +16,8 @@ from heatcore.io.errors import InputError
 from heatcore.io.pinned import MOST_BYTES, Fetcher, Part, Pin, as_published
 from heatcore.io.progress import between
 from heatcore.io.raster import read_raster
-from heatcore.io.shapes import LIMITS, Shapes
-from heatcore.io.vector import parquet_bytes, read_frame
+from heatcore.io.shapes import Shapes
+from heatcore.io.vector import CITY_LIMITS, parquet_bytes, read_frame
 from heatcore.scene import osm
 
 RD_NEW, UTM_32N = 28992, 32632
@@ -166,7 +166,7 @@ def _city(place: str, epsg: int, bounds_m: tuple[int, ...], fetcher: Fetcher) ->
 
 
 def _municipality(fetcher: Fetcher) -> dict[str, bytes]:
-    outline = read_frame(fetcher.file(_MUNICIPALITY), LIMITS)[["geometry"]]
+    outline = read_frame(fetcher.file(_MUNICIPALITY), CITY_LIMITS)[["geometry"]]
     return {"municipality.parquet": parquet_bytes(outline)}
 
 
@@ -203,7 +203,7 @@ def _site(pins: dict[str, Pin], fetcher: Fetcher) -> dict[str, bytes]:
     files = {}
     for stem, path in zip(pins, fetcher.files([*pins.values(), *companions], 0.9), strict=False):
         if stem.startswith("buildings"):
-            outlines = read_frame(path, LIMITS)
+            outlines = read_frame(path, CITY_LIMITS)
             files[f"{stem}.parquet"] = parquet_bytes(outlines.set_geometry(outlines.make_valid()))
         else:
             read_raster(path)  # refuses a damaged one

@@ -32,22 +32,23 @@ def named_file(content: bytes, name: str) -> io.BytesIO:
 
 
 def read_bytes(source: Source, most_bytes: int) -> bytes:
-    too_large = InputError(
-        f"{source_name(source)} is past the limit of {most_bytes // 10**6:,} MB; cut it down."
-    )
     try:
         if isinstance(source, str | Path):
-            if (path := Path(source).expanduser()).stat().st_size > most_bytes:
-                raise too_large
-            with path.open("rb") as file:
-                content = file.read(most_bytes + 1)
-        else:
-            source.seek(0)
-            content = source.read(most_bytes + 1)
+            with Path(source).expanduser().open("rb") as file:
+                return _within(file, source_name(source), most_bytes)
+        return _within(source, source_name(source), most_bytes)
     except OSError as error:
         raise InputError(f"{source} cannot be read ({error.strerror}); check the path.") from error
-    if len(content) > most_bytes:
-        raise too_large
+
+
+def _within(file: BinaryIO, name: str, most_bytes: int) -> bytes:
+    """A read sets aside as much memory as it may give, so a file's own size is asked for."""
+    size = 0
+    if file.seekable():
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+    if size > most_bytes or len(content := file.read((size or most_bytes) + 1)) > most_bytes:
+        raise InputError(f"{name} is past the limit of {most_bytes // 10**6:,} MB; cut it down.")
     return content
 
 

@@ -39,7 +39,7 @@ def read_sheet(source: Source, max_rows: int) -> Sheet:
         sheet = _workbook(name, content, max_rows)
     else:
         sheet = _delimited(name, content, max_rows)
-    _check_size(name, *sheet.cells.shape, max_rows)
+    _check_size(name, len(sheet.cells), sheet.cells.shape[1], max_rows)
     if not len(sheet.cells):
         raise InputError(f"{name} has no rows under a header; check that it is the right file.")
     return sheet

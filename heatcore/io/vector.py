@@ -53,6 +53,7 @@ class Limits(NamedTuple):
 
 
 PLAN_LIMITS = Limits()
+CITY_LIMITS = Limits(bytes=500_000_000, features=2_000_000, vertices=30_000_000)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from rasterio.enums import MaskFlags
 from rasterio.windows import Window
 
 from heatcore.io.errors import InputError
-from heatcore.io.files import staged
+from heatcore.io.files import named_file, staged
 from heatcore.io.progress import Progress, quiet
 from heatcore.io.raster import check_size, open_geotiff
 from heatcore.scene import landsat
@@ -32,8 +32,8 @@ def import_scene(
     with staged(out.parent) as staging:
         if area and is_scene and len(inputs) == 1:
             _spare(out, [first])
-            _cut(first, area, staging / out.name)
-            return area.label, read_scene(staging / out.name).notes
+            (staging / out.name).write_bytes(content := _cut(first, area))
+            return area.label, read_scene(named_file(content, first.name)).notes
         with open_download(inputs) as product:
             _spare(out, [*inputs, *map(Path, product.files.values())])
             with landsat.open_band(product.files["red"]) as (_, grid):
@@ -99,7 +99,7 @@ def _check_written(path: Path, last: Window) -> None:
         scene.read(window=last)
 
 
-def _cut(source: Path, area: Area, path: Path) -> None:
+def _cut(source: Path, area: Area) -> bytes:
     """The stored numbers as they are, with all that the file says about them."""
     with open_geotiff(source) as (file, whole):
         window = area.window_in(whole, source.name)
@@ -121,8 +121,7 @@ def _cut(source: Path, area: Area, path: Path) -> None:
                 tile.write(file.read(window=where))
                 if file.mask_flag_enums[0] == [MaskFlags.per_dataset]:
                     tile.write_mask(file.dataset_mask(window=where))
-            content = memory.read()
-    path.write_bytes(content)
+            return bytes(memory.read())
 
 
 def _of_a_part(tags: dict[str, str]) -> dict[str, str]:

@@ -11,9 +11,8 @@ from heatcore.io.grid import Grid
 from heatcore.io.pinned import Fetcher, Part, Pin
 from heatcore.io.progress import between
 from heatcore.io.raster import Raster, on_square_cells, read_raster, warp
-from heatcore.io.shapes import LIMITS
 from heatcore.io.table import read_table
-from heatcore.io.vector import parquet_bytes, read_frame
+from heatcore.io.vector import CITY_LIMITS, parquet_bytes, read_frame
 from heatcore.scene import osm
 
 _DLAB = "dlab-berkeley/Geospatial-Fundamentals-in-R-with-sf"
@@ -59,7 +58,7 @@ def _elevation(fetcher: Fetcher) -> dict[str, bytes]:
 
 
 def _tracts(fetcher: Fetcher) -> dict[str, bytes]:
-    tracts = read_frame(fetcher.files(_TRACTS)[0], LIMITS)
+    tracts = read_frame(fetcher.files(_TRACTS)[0], CITY_LIMITS)
     if "pop14" not in tracts:
         raise InputError(f"{_TRACTS[0].name} has no pop14 column; download it again.")
     residents = tracts[["pop14", "geometry"]].rename(columns={"pop14": "population"})

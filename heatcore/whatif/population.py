@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
@@ -15,11 +15,13 @@ from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array, Grid
 from heatcore.io.paths import data_dir
 from heatcore.io.raster import Raster, read_raster
-from heatcore.io.vector import Feature, Limits, area_m2, read_features
+from heatcore.io.vector import CITY_LIMITS, area_m2, read_frame
 from heatcore.scene.scene import Scene
 from heatcore.whatif.placing import outline_on
 
-LIMITS = Limits(bytes=200_000_000, features=100_000, vertices=10_000_000)
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
 MOST_RANKS = 10
 MOST_SUBCELLS = 4_000_000
 # Names of the column of residents, surest first.
@@ -67,9 +69,8 @@ def population_in_data(scene: Scene) -> Population | None:
     return max(found, key=lambda each: np.nansum(each.residents), default=None)
 
 
-def _column(features: list[Feature], pattern: str) -> list[str]:
-    keys = dict.fromkeys(key for feature in features for key in feature.properties)
-    return [key for key in keys if re.fullmatch(pattern, re.sub(r"[\W_]", "", key))]
+def _column(layer: "DataFrame", pattern: str) -> list[str]:
+    return [key for key in layer if re.fullmatch(pattern, re.sub(r"[\W_]", "", key))]
 
 
 def _count(value: Any, name: str, column: str) -> float:
@@ -87,24 +88,25 @@ def _count(value: Any, name: str, column: str) -> float:
         raise InputError(f"{name} has {text[:30]!r} in {column}; give a number there.") from None
 
 
-def _numbers(features: list[Feature], name: str, column: str) -> Array:
-    return np.array([_count(each.properties.get(column), name, column) for each in features])
+def _numbers(column: "Series", name: str) -> Array:
+    codes, distinct = column.map(lambda each: each if np.isscalar(each) else str(each)).factorize()
+    return np.array([*(_count(value, name, str(column.name)) for value in distinct), np.nan])[codes]
 
 
 def _from_features(source: Source, name: str, scene: Scene) -> Population:
-    features, grid = read_features(source, LIMITS), scene.grid
-    columns = next(filter(None, (_column(features, pattern) for pattern in _RESIDENTS)), [])
+    layer, grid = read_frame(source, CITY_LIMITS), scene.grid
+    columns = next(filter(None, (_column(layer, pattern) for pattern in _RESIDENTS)), [])
     if len(columns) != 1:
         cause = f"both {columns[0]} and {columns[1]}" if columns else "no column of residents"
         raise InputError(f"{name} has {cause}; name the one to use population.")
-    counts, notes = _numbers(features, name, columns[0]), []
-    ranks = np.full(len(features), np.nan)
-    for column in _column(features, _RANK)[:1]:
+    counts, notes = _numbers(layer[columns[0]], name), []
+    ranks = np.full(len(layer), np.nan)
+    for column in _column(layer, _RANK)[:1]:
         try:
-            ranks = _ranked(_numbers(features, name, column))
+            ranks = _ranked(_numbers(layer[column], name))
         except InputError:
             notes.append(f"Vulnerability is left out, as {column} in {name} is not numbers.")
-    geometries = np.array([feature.geometry for feature in features], object)
+    geometries = layer.geometry.to_crs(4326).to_numpy()
     if unusable := int((shapely.is_missing(geometries) | np.isnan(counts)).sum()):
         notes.append(f"{unusable:,} of the areas in {name} lack an outline or a count.")
     near = shapely.intersects(shapely.envelope(geometries), grid.surroundings_lonlat)

@@ -45,12 +45,11 @@ def whatif(scene: Scene, count: int, side_m: float) -> Work:
 
 
 def maps(scene: Scene, name: str, runs: int) -> Iterator[tuple[str, Work, int]]:
-    def fresh(run: int) -> Scene:
-        return replace(scene, bands=scene.bands + np.float32(run * 1e-4))
+    fresh = [replace(scene, bands=scene.bands + np.float32(i * 1e-4)) for i in range(runs + 1)]
 
     def lst(kind: str) -> Work:
         def work(run: int) -> Array:
-            plain = replace(fresh(run).rgb_only(), lst_c=None)
+            plain = replace(fresh[run].rgb_only(), lst_c=None)
             return surface_map(plain, surface_model(kind)).raster.values
 
         return work
@@ -58,8 +57,8 @@ def maps(scene: Scene, name: str, runs: int) -> Iterator[tuple[str, Work, int]]:
     gaps, air = scan_lines(scene.grid.shape, np.random.default_rng(0)), AirModel.installed()
     yield f"`lst` from RGB, diffusion, {name}", lst("diffusion"), runs
     yield f"`lst` from RGB, U-Net, {name}", lst("unet"), runs
-    yield f"`air`, {name}", lambda run: air_map(fresh(run), air).raster.values, runs
-    yield f"`fill`, {name}", lambda run: fill_scene(fresh(run).masked(gaps)).scene.layers[-1], 1
+    yield f"`air`, {name}", lambda run: air_map(fresh[run], air).raster.values, runs
+    yield f"`fill`, {name}", lambda run: fill_scene(fresh[run].masked(gaps)).scene.layers[-1], 1
 
 
 def studies(data: Path) -> Iterator[tuple[str, Work, int]]:

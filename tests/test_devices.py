@@ -1,4 +1,5 @@
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -88,9 +89,12 @@ class Cramped(StoredModel):
     def __init__(self, most_cells):
         super().__init__()
         self.filter, self.most_cells = torch.nn.Conv2d(1, 1, 5, padding=2), most_cells
+        self.held = weakref.WeakSet()
 
     def forward(self, layers):
+        assert not self.held, "a failed attempt's memory was not given back"
         if layers.numel() > self.most_cells:
+            self.held.add(on_the_way := layers + 1)  # noqa: F841
             raise torch.OutOfMemoryError
         return self.filter(layers)
 
@@ -126,7 +130,7 @@ def test_training_halves_its_batch_until_it_fits():
 
 def test_a_grown_window_stays_on_the_tile():
     window = (slice(8, 72), slice(440, 504))
-    assert response.grown(window, (100, 501)) == Piece(window, (slice(0, 192), slice(312, 504)))
+    assert response.grown(window, (100, 501)) == Piece(window, (slice(8, 104), slice(408, 504)))
 
 
 def test_the_windows_of_a_gpu_give_the_change_that_those_of_a_cpu_do(sample, monkeypatch):
@@ -163,7 +167,7 @@ def test_a_full_gpu_still_gives_the_map():
     running.forget_graphs()
     torch.cuda.empty_cache()
     failures = torch.cuda.memory_stats()["num_ooms"]
-    room = torch.cuda.memory_reserved() + 80e6
+    room = torch.cuda.memory_reserved() + 120e6
     torch.cuda.set_per_process_memory_fraction(room / torch.cuda.mem_get_info()[1])
     try:
         cramped = model.generate(conditions, conditions[0, 0])

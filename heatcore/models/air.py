@@ -33,7 +33,8 @@ def air_conditions(excess_k: Array, bands: Array, levels: Levels) -> Array:
     """`excess_k` is the surface temperature above that of the tile's greenest land."""
     conditions = np.zeros((CONDITIONS, *excess_k.shape), np.float32)
     conditions[0] = excess_k / LST_UNIT_K
-    conditions[1:4] = np.arcsinh(levels.normalise(bands)[:3]) / 2
+    np.arcsinh(levels.normalise(bands[:3]), conditions[1:4])
+    conditions[1:4] /= 2
     if len(bands) > 3:
         conditions[4:7], conditions[7] = indices(bands), 1
     return conditions
@@ -91,7 +92,7 @@ class AirModel(StoredModel):
             else ControlledUNet(self.inputs, METADATA, widths)
         )
         self.diffusion = Diffusion("v_prediction", steps)
-        self.replayable = self.halvable = anchor == "lst" and not latent
+        self.is_local = self.replayable = self.halvable = anchor == "lst" and not latent
 
     @classmethod
     def from_checkpoint(cls, name: str, seed: int) -> "AirModel":

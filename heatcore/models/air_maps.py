@@ -84,7 +84,7 @@ class Surface:
     @cached_property
     def districts(self) -> Districts:
         ground = self.ground
-        normalised = self.levels.normalise(ground.bands)
+        normalised = self.levels.normalise(ground.bands[:3])
         return Districts.of(self.excess_k, normalised, ground.valid, ground.grid.cell_m)
 
     def network_k(self, model: AirModel, hints: Hints | None = None) -> Array:

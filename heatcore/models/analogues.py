@@ -36,7 +36,8 @@ class Districts:
         red, green, blue = np.arcsinh(normalised[:3])
         brightness = np.arcsinh(normalised[:3].mean(0))
         grain = np.abs(brightness - blur(brightness, 1.5))  # large roofs and yards make it coarse
-        layers = np.where(valid, [excess_k, brightness, green - red, blue - green, grain], np.nan)
+        layers = np.stack([excess_k, brightness, green - red, blue - green, grain])
+        np.copyto(layers, np.nan, where=~valid)
         factor = max(1, round(SAMPLE_M / cell_m))
         coarse = block_mean(layers, factor)
         features = np.concatenate([blur(coarse, m / (cell_m * factor)) for m in SCALES_M])

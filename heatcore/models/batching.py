@@ -46,7 +46,8 @@ def _serve(
     run: Callable[[Inputs], Array], calls: Sequence[Inputs], answers: Sequence[Future[Array]]
 ) -> None:
     try:
-        joined = run([np.concatenate(parts) for parts in zip(*calls, strict=True)])
+        parts = zip(*calls, strict=True)
+        joined = run([np.concatenate(each) for each in parts] if len(calls) > 1 else calls[0])
     except BaseException as error:
         for answer in answers:
             answer.set_exception(error)

@@ -48,5 +48,7 @@ def cover_of(scene: Scene) -> Cover:
     if scene.has_infrared:
         return infrared_cover(scene)
     cover, (rows, cols) = CoverModel.installed().predict(scene.at_model_scale), scene.grid.shape
+    if scene.model_factor == 1:
+        return cover
     at = np.ix_(np.arange(rows) // scene.model_factor, np.arange(cols) // scene.model_factor)
     return Cover(cover.water[at] & scene.valid, np.where(scene.valid, cover.green[at], np.nan))

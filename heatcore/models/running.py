@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from torch import Tensor
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
 from heatcore.io.progress import Progress, quiet
-from heatcore.io.tiling import tiled
+from heatcore.io.tiling import is_spread, tiled
 from heatcore.models.batching import Inputs, together
 from heatcore.models.devices import NO_MEMORY, default_device, device_of
 from heatcore.models.graphs import forget_graphs, replayed
@@ -42,7 +43,7 @@ class _Runner:
     def __call__(self, layers: Array) -> Array:
         rows, cols = layers.shape[-2:]
         padding = ((0, 0), (0, 0), (0, -rows % self.align_cells), (0, -cols % self.align_cells))
-        inputs = [np.pad(layers, padding, "symmetric")]
+        inputs = [np.pad(layers, padding, "symmetric") if np.any(padding) else layers]
         if self.vector is not None:
             inputs.append(np.tile(self.vector, (len(layers), 1)))
         kind = (self.model, self.method, inputs[0].shape[1:])
@@ -58,21 +59,20 @@ class _Runner:
         """As one batch, or in halves for as long as that does not fit."""
         count = len(inputs[0])
         if count == 1 or inputs[0][:, 0].size <= 2 * (CHUNK_CELLS + 2 * self.halo_cells) ** 2:
-            try:
-                return self._forward(inputs)
-            except torch.OutOfMemoryError:
+            for _ in range(2):  # the second time without the graphs' memory
+                with suppress(torch.OutOfMemoryError):
+                    return self._forward(inputs)
                 forget_graphs()
-                if count == 1:
-                    raise
-        halves = (slice(count // 2), slice(count // 2, None))
-        return np.concatenate(
-            [self._in_batches([each[half] for each in inputs]) for half in halves]
-        )
+        if count == 1:
+            raise torch.OutOfMemoryError  # a new one: torch's own keeps the tensors alive
+        halves = ([each[: count // 2] for each in inputs], [each[count // 2 :] for each in inputs])
+        return np.concatenate([self._in_batches(half) for half in halves])
 
     @torch.inference_mode()
     def _forward(self, inputs: Inputs) -> Array:
         model, on = self.model, device_of(self.model)
-        forward, given = getattr(model, self.method), [torch.from_numpy(x).to(on) for x in inputs]
+        given = [torch.from_numpy(np.require(each, requirements="CW")).to(on) for each in inputs]
+        forward = getattr(model, self.method)
         if on.type != "cuda":
             return np.asarray(forward(*given).cpu())
         if inputs[0][0, 0].size <= SMALL_CELLS:
@@ -101,4 +101,12 @@ def run_in_chunks(
     """
     model = method.__self__  # type: ignore[attr-defined]
     runner = _Runner(model, method.__name__, vector, halo_cells, align_cells)
-    return tiled(runner, layers, CHUNK_CELLS, halo_cells, progress, "Running the network")
+    roomy = device_of(model).type == "cuda" and model.is_local and not is_spread()
+    return tiled(
+        runner,
+        layers,
+        CHUNK_CELLS * (4 if roomy else 1),
+        halo_cells,
+        progress,
+        "Running the network",
+    )

@@ -52,7 +52,7 @@ def some_cells(values: Array, where: Array) -> Array:
     """`values[..., where]`, evenly thinned where that is more than a percentile needs."""
     cells = np.flatnonzero(where)
     step = len(cells) // ENOUGH_CELLS | 1  # odd, so that it does not keep to the same columns
-    return values.reshape(*values.shape[:-2], -1)[..., cells[::step]]
+    return values.reshape(*values.shape[:-2], -1).take(cells[::step], -1)
 
 
 def enlarge(values: Array, factor: int, shape: tuple[int, int]) -> Array:
@@ -82,7 +82,7 @@ def fill_nearest(values: Array) -> Array:
     rows, cols = ndimage.distance_transform_edt(
         missing, return_distances=False, return_indices=True
     )
-    return values[..., rows, cols]
+    return values.reshape(*values.shape[:-2], -1).take(rows * values.shape[-1] + cols, -1)
 
 
 def ramp(values: Array, zero_at: float, one_at: float) -> Array:

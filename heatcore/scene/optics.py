@@ -40,7 +40,10 @@ class Levels:
         return cls(*(level.astype(np.float32)[:, None, None] for level in (centre, spread)))
 
     def normalise(self, bands: Array) -> Array:
-        return np.asarray((bands - self.centre) / self.spread)
+        """Of all the bands, or of the first few."""
+        normalised = np.asarray(bands - self.centre[: len(bands)])
+        normalised /= self.spread[: len(bands)]
+        return normalised
 
     def restore(self, normalised: Array) -> Array:
         return np.asarray(np.maximum(normalised * self.spread + self.centre, 0.01 * self.spread))
@@ -60,7 +63,10 @@ def widened(bands: Array, sigmas_cells: Sequence[float] = (1.5, 3, 8, 20)) -> Ar
 def normalised_difference(first: Array, second: Array) -> Array:
     """(first − second) / (first + second); reflectance is floored, as water's can be negative."""
     first, second = np.maximum(first, 0.005), np.maximum(second, 0.005)
-    return np.asarray((first - second) / (first + second))
+    total = first + second
+    first -= second
+    first /= total
+    return first
 
 
 def indices(bands: Array) -> Array:

@@ -22,7 +22,7 @@ THERMAL_SIGMA_M = 50.0  # the thermal band's 100 m footprint, as ± one standard
 SURFACE_REACH_M = (60.0, 300.0)
 AIR_REACH_M = (700.0, 1400.0)
 CONTEXT_CELLS = 16
-GPU_SIDES_CELLS = (192, 352)
+GPU_SIDES_CELLS = (96, 160, 256, 352)
 
 
 def windows_around(changed: Array, margin_cells: int) -> list[Window]:

@@ -3,19 +3,15 @@
 import streamlit as st
 
 from heatcore.ui.accuracy import GLOSSARY, MODELS, show_card
+from heatcore.ui.frame import (
+    choice,
+    row,
+)
 from heatcore.ui.navigation import page_menu
 
-with st.container(key="top", horizontal=True, vertical_alignment="center"):
+with row("top"):
     page_menu("accuracy")
-    name = st.segmented_control(
-        "Model",
-        MODELS,
-        default="lst",
-        required=True,
-        format_func=MODELS.__getitem__,
-        key="model",
-        label_visibility="collapsed",
-    )
+    name = choice("Model", list(MODELS), format_func=MODELS.__getitem__, key="model")
     st.space("stretch")
     st.popover("How to read this", icon=":material/help:").markdown(GLOSSARY)
 

@@ -8,34 +8,29 @@ import streamlit as st
 from heatcore.io.errors import InputError
 from heatcore.ui import campus_maps, campus_side, campus_sites
 from heatcore.ui.campus_maps import ALL, ANY_TIME, Moment
-from heatcore.ui.controls import unit_picker
 from heatcore.ui.fetching import download_button
-from heatcore.ui.messages import fault, notice
+from heatcore.ui.frame import (
+    row,
+    unit_and_export,
+    work_area,
+)
+from heatcore.ui.messages import fault, stopping_on_faults
 from heatcore.ui.navigation import page_menu
 
 state = st.session_state
-st.html(campus_maps.STYLE)
-with st.container(key="top", horizontal=True, vertical_alignment="center"):
+with row("top"):
     page_menu("campus")
     label, open_site = campus_sites.site_picker()
     campus_sites.upload_menu()
     download_button("campus")
-    unit = unit_picker()
-    st.space("stretch")
-    exports = st.container(width="content")
-bar = st.container(horizontal=True)
-with st.container(horizontal=True, wrap=False):
-    map_area, side = st.container(), st.container(key="campus_side", width=370)
+    unit, exports = unit_and_export()
+bar = row("wide_bar")
+map_area, side = work_area()
 
 # Georgia Tech's saved maps are on show while its two million readings load.
 is_preview = label == campus_sites.GEORGIA_TECH and not state.get("campus_loaded")
-try:
-    with side, st.spinner("Checking the readings"):
-        site = campus_sites.saved_site() if is_preview else open_site()
-except InputError as error:
-    with map_area:
-        notice(str(error))
-    st.stop()
+with stopping_on_faults(map_area), side, st.spinner("Checking the readings"):
+    site = campus_sites.saved_site() if is_preview else open_site()
 look = replace(site.look, unit=unit, chosen=state.get("campus.station"))
 with bar:
     view, layers = campus_maps.view_bar(site)

@@ -5,9 +5,12 @@ from base64 import b64encode
 import streamlit as st
 
 from heatcore.export.previews import PREVIEWS, preview
+from heatcore.ui.frame import (
+    row,
+)
 from heatcore.ui.navigation import PAGES, page_link, page_menu
 
-with st.container(key="top", horizontal=True, vertical_alignment="center"):
+with row("top"):
     page_menu("home")
     st.html('<p class="hc-lead">Where is a city hot, and what would cool it?</p>')
 

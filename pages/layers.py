@@ -7,23 +7,26 @@ import streamlit as st
 from heatcore.export.layers import panels
 from heatcore.io.errors import InputError
 from heatcore.ui import controls, layers, uploads
+from heatcore.ui.frame import (
+    row,
+    unit_and_export,
+    work_area,
+)
 from heatcore.ui.messages import notice, show_messages
 from heatcore.ui.navigation import page_menu
 from heatcore.ui.session import Session
 from heatcore.ui.teaching import air_model_menu, lesson_status
-from heatcore.ui.viewer import show_maps
+from heatcore.ui.viewer import UNDER_A_BAR, show_maps
 from heatcore.ui.visitor import visitors_desk
 
-with st.container(key="top", horizontal=True, vertical_alignment="center"):
+with row("top"):
     page_menu("layers")
     desk = visitors_desk()
     scene_file = controls.tile_picker(desk)
     with uploads.upload_menu():
         uploads.tile_upload(desk)
     known_air, teaching = st.container(width="content"), st.container(width="content")
-    unit = controls.unit_picker()
-    st.space("stretch")
-    downloads = st.container(width="content")
+    unit, downloads = unit_and_export()
 
 try:
     session = Session(desk, scene_file, unit)
@@ -36,8 +39,7 @@ with known_air:
     files = layers.known_air_uploads(scene)
 with teaching:
     air_model_menu(session)
-with st.container(key="work", horizontal=True, wrap=False):
-    map_area, side = st.container(key="map", gap="xsmall"), st.container(key="side", width=350)
+map_area, side = work_area()
 with map_area:
     names = layers.layer_picker(scene)
 with side:
@@ -58,7 +60,7 @@ if made:
             scene.grid,
             shown,
             key=layers.MAPS,
-            height="calc(100vh - 122px)",
+            height=UNDER_A_BAR,
             credit=scene.credit,
             on_click=lambda click: None,
         )

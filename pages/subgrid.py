@@ -8,27 +8,26 @@ from heatcore.subgrid.layers import SIDE_CELLS, TITLES, Subgrid, window
 from heatcore.subgrid.model import SubgridModel
 from heatcore.subgrid.ranking import ranking
 from heatcore.ui import subgrid_cities, subgrid_side
-from heatcore.ui.controls import unit_picker
 from heatcore.ui.fetching import download_button
+from heatcore.ui.frame import (
+    choice,
+    row,
+    unit_and_export,
+    work_area,
+)
 from heatcore.ui.messages import stopping_on_faults
 from heatcore.ui.navigation import page_menu
-from heatcore.ui.viewer import show_maps
+from heatcore.ui.viewer import UNDER_A_BAR, show_maps
 from heatcore.ui.visitor import visitors_desk
 
-HEIGHT = "calc(100vh - 122px)"
-
-with st.container(key="top", horizontal=True, vertical_alignment="center"):
+with row("top"):
     page_menu("subgrid")
     visitor = visitors_desk().folder
     name = subgrid_cities.city_picker(visitor)
     own_data = st.container(width="content")
     download_button("subgrid")
-    unit = unit_picker()
-    st.space("stretch")
-    exports = st.container(width="content")
-with st.container(key="work", horizontal=True, wrap=False):
-    city_area, close_area = st.container(gap="xsmall"), st.container(gap="xsmall")
-    side = st.container(key="side", width=350)
+    unit, exports = unit_and_export()
+city_area, close_area, side = work_area(2)
 
 with stopping_on_faults(city_area), city_area, st.container():
     city = subgrid_cities.open_city(name, visitor)
@@ -39,7 +38,7 @@ with own_data:
 
 with side:
     with st.container():
-        subgrid_cities.job_status(visitor)
+        subgrid_cities.uploaded.show_status(visitor)
     origin = st.container(gap=None)
     saved = subgrid_cities.saved_city().air
     times, first = (model.times, city.default_time) if city else ([saved.time], saved.time)
@@ -71,16 +70,14 @@ layers = city.study.layers.values if city else {}
 atlas = Atlas(air, unit, layers, *measured, change)
 
 with city_area:
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        view = st.segmented_control(
-            "Map", atlas.views, default=AIR, required=True, label_visibility="collapsed"
-        )
-        flags = st.checkbox("Flags", True, help="Ring in cyan what is outside the trained range.")
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="bar"):
+        view = choice("Map", atlas.views) if len(atlas.views) > 1 else AIR
+        flags = st.toggle("Flags", True, help="Ring in cyan what is outside the trained range.")
     show_maps(
         air.grid,
         atlas.city_panels([view], chosen, flags),
         key="subgrid_city",
-        height=HEIGHT,
+        height=UNDER_A_BAR,
         credit=subgrid_side.credit(city),
         on_click=lambda click: choose((click.row // SIDE_CELLS, click.col // SIDE_CELLS)),
     )
@@ -93,7 +90,7 @@ with close_area:
         disabled=not layers,
     )
     panels = atlas.subgrid_panels(chosen, layer)
-    show_maps(subgrid_grid(air.grid, chosen), panels, key="subgrid_close", height=HEIGHT)
+    show_maps(subgrid_grid(air.grid, chosen), panels, key="subgrid_close", height=UNDER_A_BAR)
 
 with origin:
     subgrid_side.origin_card(city, model, atlas)

@@ -53,7 +53,7 @@ def campus(app):
 
 def test_it_opens_on_the_saved_extremes_and_says_so(campus):
     expect(campus.frame.locator("h3")).to_contain_text(["Hottest", "Coldest", "Driest", "Most"])
-    campus.sees("Saved results, made by: heatcore scenarios")
+    campus.sees("Saved results of “heatcore scenarios")
     campus.sees("at a site with no record")
     campus.page.locator(".marker").first.click()
     campus.sees("Our forecast")
@@ -63,7 +63,7 @@ def test_it_opens_on_the_saved_extremes_and_says_so(campus):
 
 def test_the_sample_is_mapped_played_and_exported(campus):
     campus.network("Synthetic sample")
-    campus.sees("readings are made up")
+    campus.sees("temperatures are made up")
     campus.choose("Hottest")
     campus.sees("Relative humidity, ")
     campus.page.locator(".marker").first.click()

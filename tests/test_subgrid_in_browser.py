@@ -26,7 +26,7 @@ def shows(page, words):
 
 
 def train_on(visit, path):
-    visit.click("Your data")
+    visit.click("Upload")
     visit.page.locator("input[type=file]").first.set_input_files(path)
     visit.click("Train and score")
 
@@ -40,7 +40,7 @@ def test_from_the_saved_map_to_an_edit_and_a_model_of_ones_own(tmp_path):
         shows(page, "learnt from other cities.*Providence to Petersburg it is off by")
         shows(page, r"Number 1 of \d+ by heat. About [\d,]+ residents")
 
-        choose(page, "City", "Synthetic town")
+        choose(page, "City", "Synthetic sample")
         shows(page, "of 36 by heat")
         before_c = read_raster(io.BytesIO(visit.download("air.tif").read_bytes())).raster
         page.get_by_role("spinbutton", name="Rural reference").fill("30")

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from html import escape
 from typing import TYPE_CHECKING
 
 import numpy as np
 from cmcrameri import cm
 from matplotlib import colormaps
-from matplotlib.colors import Colormap
+from matplotlib.colors import Colormap, to_hex
 
 from heatcore.io.grid import Array
 from heatcore.io.units import Unit
@@ -54,6 +55,15 @@ class Scale:
         decade = 10 ** math.floor(math.log10(peak))
         limit = next(m * decade for m in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if m * decade >= peak)
         return cls("change", -round(limit, 9), round(limit, 9))
+
+    def html(self, name: str, unit: str) -> str:
+        """A legend."""
+        colours = PALETTES[self.palette](np.linspace(0, 1, 17))
+        gradient = f"linear-gradient(90deg,{','.join(map(to_hex, colours))})"
+        return (
+            f"<div>{escape(name)}: {self.low:g} to {self.high:g} {unit}</div>"
+            f'<div style="height:9px;margin:2px 0 6px;background:{gradient}"></div>'
+        )
 
     def rgba(self, shown: Array) -> Array:
         share = (shown - self.low) / (self.high - self.low)

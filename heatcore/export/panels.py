@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.colors import to_hex
 from shapely.geometry.base import BaseGeometry
 
 from heatcore.export.colours import Scale
@@ -72,6 +73,12 @@ class Panel:
             max(0, int(left)) : min(cols, math.ceil(right)),
         ]
 
+    def at(self, cells: Array) -> Array:
+        """A field's values at (n, 2) cell coordinates; NaN off it."""
+        cols, rows = np.floor(cells / self.step).astype(int).T
+        on = (rows >= 0) & (rows < len(self.values)) & (cols >= 0) & (cols < self.values.shape[1])
+        return np.where(on, self.values[rows * on, cols * on], np.nan)
+
     def marker_cells(self, grid: Grid) -> Array:
         return grid.cells(np.reshape([(each.lon, each.lat) for each in self.markers], (-1, 2)))
 
@@ -79,7 +86,7 @@ class Panel:
         return [
             each.colour
             if self.scale is None or each.value is None or np.isnan(each.value)
-            else "#{:02x}{:02x}{:02x}".format(*self.scale.rgba(np.array(float(each.value))))
+            else to_hex(tuple(self.scale.rgba(np.array(float(each.value))) / 255))
             for each in self.markers
         ]
 

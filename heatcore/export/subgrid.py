@@ -95,7 +95,7 @@ class Atlas:
                 shown, scale, legend = (
                     unit.from_celsius(values),
                     Scale.spanning("air", *airs),
-                    "Air",
+                    "Air temperature",
                 )
             else:
                 shown = values * unit.per_kelvin
@@ -139,7 +139,7 @@ def _input(values: Mapping[str, Array], layer: str, title: str) -> Panel:
     if layer not in values:
         return Panel(title, form_picture(values))
     if layer in ("height", "elevation"):
-        return Panel(title, values[layer], Scale.spanning("amount", values[layer]), "m")
+        return Panel(title, values[layer], Scale.spanning("amount", values[layer]), "m", "Height")
     palette = {"green": "green", "canopy": "green", "water": "water"}.get(layer, "amount")
-    legend = "Open 0, homes ⅓, works 1" if layer == "land_use" else "Share"
+    legend = "Homes ⅓, works 1" if layer == "land_use" else "Share"
     return Panel(title, values[layer], Scale(palette, 0, 1), legend=legend, digits=2)

@@ -1,14 +1,12 @@
 """One HTML file with the result as an interactive map, for people who do not have Heatcore."""
 
-import html
-
 import folium
 import numpy as np
 from leafmap import foliumap
 from rasterio.crs import CRS
 
 from heatcore.export import leaflet
-from heatcore.export.colours import KIND_COLOURS, PALETTES, Scale, scales
+from heatcore.export.colours import KIND_COLOURS, scales
 from heatcore.io.grid import Array, Grid
 from heatcore.io.raster import Raster, warp
 from heatcore.io.units import Unit
@@ -38,15 +36,6 @@ def _overlay(name: str, rgba: Array, grid: Grid, show: bool) -> folium.raster_la
     return folium.raster_layers.ImageOverlay(pixels, corners, name=name, overlay=False, show=show)
 
 
-def _legend(name: str, scale: Scale, unit: Unit) -> str:
-    colours = PALETTES[scale.palette](np.linspace(0, 1, 17), bytes=True)
-    stops = ",".join("#{:02x}{:02x}{:02x}".format(*colour) for colour in colours)
-    return (
-        f"<div>{html.escape(name)}: {scale.low:g} to {scale.high:g} {unit}</div>"
-        f'<div style="height:9px;margin:2px 0 6px;background:linear-gradient(90deg,{stops})"></div>'
-    )
-
-
 def web_map(result: Result, unit: Unit = Unit.CELSIUS) -> bytes:
     ground, stretch = result.tile.ground, result.tile.stretch
     page = foliumap.Map(
@@ -67,7 +56,7 @@ def web_map(result: Result, unit: Unit = Unit.CELSIUS) -> bytes:
         layers[f"{title} before"] = level.rgba(unit.from_celsius(field.before_c))
         layers[f"{title} after"] = level.rgba(unit.from_celsius(field.after_c))
         layers[f"{title} change"] = change.rgba(field.change_k * unit.per_kelvin)
-        legends += [_legend(title, level, unit), _legend(f"{title} change", change, unit)]
+        legends += [level.html(title, unit), change.html(f"{title} change", unit)]
     for name, rgba in layers.items():
         overlay = _overlay(
             name, rgba * ground.valid[..., None], ground.grid, name == "Surface after"

@@ -4,7 +4,6 @@ import calendar
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,8 +16,9 @@ from heatcore.export.campus import PALETTES, Layer, Look
 from heatcore.export.colours import Scale
 from heatcore.io.errors import InputError
 from heatcore.ui.campus_sites import Site
+from heatcore.ui.frame import choice
 from heatcore.ui.messages import notice
-from heatcore.ui.viewer import Click, show_maps
+from heatcore.ui.viewer import UNDER_A_BAR, Click, show_maps
 
 ALL, ANY_TIME, BOTH = "All extremes", "Any time", "Temperature and humidity"
 LAYERS = {
@@ -31,9 +31,6 @@ LAYERS = {
 SOURCES = ("Readings", "Forecast")
 FRAME_MIN, FRAME_S = 30, 0.6
 LEADS_MIN = (10, 20, *range(FRAME_MIN, 24 * 60 + 1, FRAME_MIN))
-HEIGHT = "calc(100vh - 122px)"
-STYLE = f"""<style>.st-key-campus_side {{
-  height: {HEIGHT}; min-width: 360px; flex: none; overflow-y: auto; gap: 8px; }}</style>"""
 
 
 @dataclass(frozen=True)
@@ -58,22 +55,16 @@ class Moment:
         return site.network.forecast_map(site.forecast(self.at), self.lead_min // 10 - 1)
 
 
-def _choice(label: str, options: Sequence[str], default: str = "", **more: Any) -> str:
-    more = {"required": True, "label_visibility": "collapsed", "on_change": _stop, **more}
-    return str(st.segmented_control(label, options, default=default or options[0], **more))
-
-
 def view_bar(site: Site) -> tuple[str, Sequence[Layer]]:
     """Which moment, and which layers. What needs humidity is offered only where there is some."""
     humid = not site.network or site.network.readings.rh_pct.notna().any()
     titles = [
         title_of(name) for name, (variable, _) in EXTREMES.items() if humid or variable == AIR
     ]
-    view = _choice("Moment", [ALL, *titles, ANY_TIME], key=f"view {humid}", on_change=_pause)
+    view = choice("Moment", [ALL, *titles, ANY_TIME], key=f"view {humid}", on_change=_pause)
     st.space("stretch")
-    layer = _choice(
-        "Layer", list(LAYERS) if humid else ["Temperature", "Uncertainty"], key=f"layer {humid}"
-    )
+    layers = list(LAYERS) if humid else ["Temperature", "Uncertainty"]
+    layer = choice("Layer", layers, key=f"layer {humid}", on_change=_stop)
     return view, LAYERS[layer][: 2 if humid else 1]
 
 
@@ -110,7 +101,8 @@ def moment_picker(site: Site, look: Look) -> Moment:
     day = left.date_input("Day", local.date(), first, last, f"day {key}", on_change=_stop)
     clock = right.time_input("Local time", local.time(), f"time {key}", step=STEP, on_change=_stop)
     with st.container(horizontal=True):
-        source = _choice("Source", SOURCES, SOURCES[start.lead_min > 0], key=f"source {key}")
+        usual = SOURCES[start.lead_min > 0]
+        source = choice("Source", SOURCES, default=usual, key=f"source {key}", on_change=_stop)
         st.space("stretch")
         if is_playing():
             st.button("Pause", icon=":material/pause:", on_click=_pause)
@@ -167,7 +159,7 @@ def show_extremes(found: Sequence[Scenario], layers: Sequence[Layer], look: Look
         found[0].maps.grid,
         panels,
         key=f"campus_maps_{len(panels)}",
-        height=HEIGHT,
+        height=UNDER_A_BAR,
         on_click=_choose,
     )
 
@@ -180,7 +172,9 @@ def show_moment(
         for layer in layers
     ]
     on_click = None if is_playing() else _choose
-    show_maps(maps.grid, panels, key=f"campus_maps_{len(panels)}", height=HEIGHT, on_click=on_click)
+    show_maps(
+        maps.grid, panels, key=f"campus_maps_{len(panels)}", height=UNDER_A_BAR, on_click=on_click
+    )
 
 
 def play(site: Site, start: Moment, layers: Sequence[Layer], look: Look) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from html import escape
 
 import numpy as np
 import streamlit as st
@@ -14,33 +13,26 @@ from heatcore.campus.maps import Maps
 from heatcore.campus.readings import readings_csv
 from heatcore.campus.record import DAY, RH, step_of, times_of
 from heatcore.export.campus import Layer, Look, geotiff_zip
-from heatcore.export.document import Table
-from heatcore.export.scorecard import Row
+from heatcore.export.document import Row
 from heatcore.io.errors import InputError
 from heatcore.io.table import csv_bytes
+from heatcore.ui import side
 from heatcore.ui.campus_maps import Moment
-from heatcore.ui.campus_sites import GEORGIA_TECH, SAMPLE, SAVED, Site
+from heatcore.ui.campus_sites import GEORGIA_TECH, SAVED, Site
 from heatcore.ui.figures import download, figure_downloads
+from heatcore.ui.frame import SAMPLE, export_popover, say_saved, say_synthetic
 from heatcore.ui.messages import notice, small_print
 
-SAVED_BY = "heatcore scenarios observations.parquet --stations stations.csv --score --out DIR"
+SAVED_BY = "scenarios observations.parquet --stations stations.csv --score --out DIR"
 LIVE_SCORE_READINGS = 500
 READ, FORECAST, RANGE = "#7a8790", "#ea580c", "rgba(234, 88, 12, 0.18)"
 
 
-def _table(headers: Sequence[str], rows: Sequence[Row]) -> None:
-    st.html(f'<div class="hc-table">{Table(headers, rows).html()}</div>')
-
-
-def _heading(text: str) -> None:
-    st.html(f'<p class="hc-headline"><b>{escape(text)}</b></p>')
-
-
 def origin_label(label: str) -> None:
     if label == SAVED:
-        notice(f"Saved results, made by: {SAVED_BY}")
+        say_saved(SAVED_BY)
     elif label == SAMPLE:
-        notice("Synthetic: stations and readings are made up.")
+        say_synthetic()
 
 
 def extremes_table(found: Sequence[Scenario], look: Look) -> None:
@@ -51,7 +43,7 @@ def extremes_table(found: Sequence[Scenario], look: Look) -> None:
         )
         for each in found
     ]
-    _table(["", "Stations' median", "Stations"], rows)
+    side.table(["", "Stations' median", "Stations"], rows)
 
 
 def map_notes(shown: Sequence[Maps], layers: Sequence[Layer], look: Look) -> None:
@@ -78,8 +70,7 @@ def station_card(site: Site, found: Sequence[Scenario], moment: Moment, look: Lo
         label_visibility="collapsed",
     )
     if chosen:
-        chart = _chart(site, stations.ids.index(chosen), moment, look)
-        st.plotly_chart(chart, config={"displayModeBar": False})
+        side.chart(_chart(site, stations.ids.index(chosen), moment, look))
 
 
 def _saved_station(found: Sequence[Scenario], look: Look) -> None:
@@ -92,8 +83,8 @@ def _saved_station(found: Sequence[Scenario], look: Look) -> None:
                 Row(each.title, [(look.unit.temperature(air_c), ""), (f"{rh_pct:.0f}%", "")])
             )
     if rows:
-        _heading(name)
-        _table(["Our forecast", "Air", "Humidity"], rows)
+        side.heading(name)
+        side.table(["Our forecast", "Air", "Humidity"], rows)
         small_print("Its history needs the readings themselves.")
 
 
@@ -135,7 +126,7 @@ def _chart(site: Site, station: int, moment: Moment, look: Look) -> Figure:
 def score_card(site: Site) -> None:
     if site.label == SAMPLE:
         return
-    _heading("How far to trust the maps")
+    side.heading("How far to trust the maps")
     slot = st.empty()
     if site.network and not site.score and slot.button("Leave out each station in turn"):
         from heatcore.campus.score_kriging import score_kriging
@@ -149,8 +140,8 @@ def score_card(site: Site) -> None:
             notice(str(error))
         slot.empty()
     if score := site.score:
-        rows = [Row(name, [(air, ""), (rh, "")]) for name, air, rh, _ in score.rows]
-        _table(["Error, one station left out", "Air", "RH"], rows)
+        rows = [row[:3] for row in score.rows]
+        side.plain_table(["Error, one station left out", "Air", "RH"], rows)
         saved = " Saved from: heatcore evaluate krige" * (site.label in (GEORGIA_TECH, SAVED))
         between = "Between the stations, expect the error of a site with no record."
         small_print(f"{score.caption} {between}{saved}")
@@ -159,8 +150,8 @@ def score_card(site: Site) -> None:
 def details(site: Site, maps: Maps | None) -> None:
     if maps and maps.importance:
         with st.expander("What shapes the pattern"):
-            rows = [Row(name, [(f"{share:.0%}", "")]) for name, share in maps.importance.items()]
-            _table(["", ""], rows)
+            rows = [(name, f"{share:.0%}") for name, share in maps.importance.items()]
+            side.plain_table(["", ""], rows)
             small_print("Importance in the random forest. So few sites show links, not causes.")
     if network := site.network:
         checked = network.checked
@@ -173,19 +164,17 @@ def details(site: Site, maps: Maps | None) -> None:
             notice(note)
         for note in network.mapper.notes:
             small_print(note)
-    small_print(
-        "The forecaster sees no weather forecast, so storms surprise it.", site.look.credits
-    )
+    side.basis("The forecaster sees no weather forecast, so storms surprise it.", site.look.credits)
 
 
 def export_menu(site: Site, shown: dict[str, Maps], look: Look) -> None:
     """Figures, GeoTIFFs and CSV of each map on show, by its title."""
-    with st.popover("Export", icon=":material/download:"):
+    with export_popover():
         if not shown:
             small_print("There is no still map on show.")
         for title, maps in shown.items():
             stem = f"{title.lower().replace(' ', '_')}_{maps.time:%Y%m%dT%H%MZ}"
-            _heading(f"{title}: {look.when(maps.time)}")
+            side.heading(f"{title}: {look.when(maps.time)}")
             with st.container(horizontal=True, gap="xsmall", width=500):
                 with st.container(width=250):
                     figure_downloads(stem, partial(look.figure, maps, title))
@@ -194,7 +183,7 @@ def export_menu(site: Site, shown: dict[str, Maps], look: Look) -> None:
                 download("Stations", f"{stem}.csv", table, key=f"{stem}.csv")
         if site.network and len(shown) == 1:
             checked, at = site.network.checked, Moment.of(maps).at
-            _heading("Whole network (CSV)")
+            side.heading("Whole network (CSV)")
             with st.container(horizontal=True, gap="xsmall"):
                 download("Sound readings", "readings.csv", lambda: readings_csv(checked.sound))
                 if maps.lead_min:

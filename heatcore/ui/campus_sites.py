@@ -22,10 +22,10 @@ from heatcore.export.campus import Look, credits_for
 from heatcore.io.errors import InputError
 from heatcore.io.paths import data_dir
 from heatcore.models.tables import Table
+from heatcore.ui.frame import OWN, SAMPLE, place_picker, saved_label, upload_popover
 from heatcore.ui.messages import notice
 
-GEORGIA_TECH, SAVED = "Georgia Tech", "Georgia Tech (saved results)"
-SAMPLE, UPLOAD = "Synthetic sample", "Your stations"
+GEORGIA_TECH, SAVED = "Georgia Tech", saved_label("Georgia Tech")
 FROM_FILE = "As the file says"
 DATE_ORDERS = {"Year first": "ymd", "Month first": "mdy", "Day first": "dmy"}
 
@@ -75,20 +75,14 @@ def site_picker() -> tuple[str, Callable[[], Site]]:
     folders = {each.name.replace("_", " ").title(): each for each in network_folders(data_dir())}
     labels = list(dict.fromkeys([GEORGIA_TECH if GEORGIA_TECH in folders else SAVED, *folders]))
     uploaded = st.session_state.get("campus_upload")
-    label = st.selectbox(
-        "Network",
-        [*labels, SAMPLE, *([UPLOAD] if uploaded else [])],
-        key="campus_site",
-        on_change=_forget_choices,
-        label_visibility="collapsed",
-        width=260,
-    )
+    labels += [SAMPLE, *[OWN] * bool(uploaded)]
+    label = place_picker("Network", labels, "campus_site", on_change=_forget_choices)
 
     def open_site() -> Site:
         if label in folders:
             modified = tuple(file.stat().st_mtime_ns for file in sorted(folders[label].iterdir()))
             return _site_in(label, folders[label], modified)
-        if uploaded and label == UPLOAD:
+        if uploaded and label == OWN:
             return uploaded
         return saved_site() if label == SAVED else _site_in(label, None)
 
@@ -101,8 +95,7 @@ def _forget_choices() -> None:
 
 
 def upload_menu() -> None:
-    menu = st.popover("Upload", icon=":material/upload:", key="campus_menu", on_change="rerun")
-    with menu, st.container(width=640):
+    with upload_popover("campus_menu"), st.container(width=640):
         left, right = st.columns([3, 2])
         left.file_uploader(
             "Readings: logger exports, or a tidy or wide table",
@@ -145,7 +138,7 @@ def _open_upload() -> None:
         network = open_network(
             state.campus_readings, state.campus_positions, Path(layers.name), answers
         )
-        site = Site.of(UPLOAD, network)
+        site = Site.of(OWN, network)
     except OpenQuestions as questions:
         state.campus_problem = f"{questions.doubt}; say so above."
     except InputError as error:
@@ -153,4 +146,4 @@ def _open_upload() -> None:
     else:
         site.keeps = layers
         _forget_choices()
-        state.update(campus_upload=site, campus_site=UPLOAD, campus_problem="", campus_menu=False)
+        state.update(campus_upload=site, campus_site=OWN, campus_problem="", campus_menu=False)

@@ -9,9 +9,11 @@ from heatcore.export.figure import view_of
 from heatcore.export.report import verdict
 from heatcore.export.scenario_layers import layer_panels
 from heatcore.ui.controls import bound
+from heatcore.ui.frame import choice
 from heatcore.ui.messages import small_print
-from heatcore.ui.panel import climate_picker, table
+from heatcore.ui.panel import climate_picker
 from heatcore.ui.session import TODAY, Session
+from heatcore.ui.side import table
 from heatcore.ui.viewer import show_maps
 from heatcore.whatif.appraisal import Appraisal
 from heatcore.whatif.measures import LAYERS
@@ -37,14 +39,8 @@ def comparison(session: Session, appraisals: Sequence[Appraisal]) -> None:
             label_visibility="collapsed",
             **bound(f"compared {hash(tuple(names.items()))}", chosen, session.compare),
         )
-        layer = st.segmented_control(
-            "Layer",
-            list(LAYERS),
-            default="air_change",
-            format_func=LAYERS.__getitem__,
-            required=True,
-            key="layer",
-            label_visibility="collapsed",
+        layer = choice(
+            "Layer", list(LAYERS), default="air_change", format_func=LAYERS.__getitem__, key="layer"
         )
     if not appraisals:
         return

@@ -1,4 +1,4 @@
-"""The widgets that choose a tile, the unit and the weather."""
+"""The widgets that choose a tile and the weather."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,9 +7,11 @@ from typing import Any
 import streamlit as st
 
 from heatcore.io.errors import InputError
-from heatcore.io.units import AIR_LIMITS_C, Unit
+from heatcore.io.units import AIR_LIMITS_C
 from heatcore.scene import weather
 from heatcore.scene.library import SAMPLE_LABEL
+from heatcore.ui.frame import place_picker
+from heatcore.ui.frame import unit_picker as unit_picker
 from heatcore.ui.messages import notice, tell
 from heatcore.ui.session import Session
 from heatcore.whatif.desk import Desk, Store
@@ -38,30 +40,11 @@ def tile_picker(desk: Desk) -> Path:
     tiles, opening = desk.tiles(), st.session_state.pop("opening", None)
     for label in (label for label, path in tiles.items() if path == opening):
         st.session_state["tile"] = label
-    label = st.selectbox(
-        "Tile",
-        tiles,
-        index=list(tiles).index(FIRST_CHOICE if FIRST_CHOICE in tiles else SAMPLE_LABEL),
-        key="tile",
-        bind="query-params",
-        on_change=chosen,
-        label_visibility="collapsed",
-        width=270,
+    first = list(tiles).index(FIRST_CHOICE if FIRST_CHOICE in tiles else SAMPLE_LABEL)
+    label = place_picker(
+        "Tile", list(tiles), "tile", index=first, bind="query-params", on_change=chosen
     )
     return tiles[label]
-
-
-def unit_picker() -> Unit:
-    return Unit(
-        st.segmented_control(
-            "Unit",
-            [unit.value for unit in Unit],
-            default=Unit.CELSIUS.value,
-            required=True,
-            key="unit",
-            label_visibility="collapsed",
-        )
-    )
 
 
 def weather_menu(session: Session) -> None:
@@ -95,6 +78,8 @@ def weather_menu(session: Session) -> None:
             **bound("humidity", settings.rh_pct, lambda value: session.change(rh_pct=value)),
         )
         st.caption("These set the air map's level and the heat index. Your plan's changes stay.")
+        if settings.weather_credit:
+            st.caption(f"Looked up for the tile's day. {settings.weather_credit}.")
         if scene.day and not recorded and (url := weather.service_url()):
             terms = "Asks Open-Meteo." + " Free for non-commercial use." * (url == weather.FREE_URL)
             if st.button("Look up the tile's day", help=terms):
@@ -104,7 +89,8 @@ def weather_menu(session: Session) -> None:
 def _look_up(session: Session) -> None:
     assert session.scene.day
     try:
-        found = weather.afternoon_weather(*session.scene.grid.centre_lonlat, session.scene.day)
+        with st.spinner("Asking the weather service"):
+            found = weather.afternoon_weather(*session.scene.grid.centre_lonlat, session.scene.day)
     except InputError as error:
         notice(str(error))
     else:

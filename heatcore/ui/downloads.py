@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 from heatcore.ui.figures import download, figure_downloads
+from heatcore.ui.frame import export_popover
 from heatcore.ui.session import TODAY, Session
 from heatcore.whatif.measures import LAYERS
 from heatcore.whatif.plan import file_stem
@@ -59,7 +60,7 @@ def download_buttons(session: Session, appraisals: Sequence["Appraisal"]) -> Non
         download(label, f"{stem}-{suffix}", make, disabled=not appraisals, **options)
 
     with st.container(horizontal=True, wrap=False, gap="xsmall"):
-        with st.popover("Export", key="export_menu", on_change="rerun"):
+        with export_popover(key="export_menu", on_change="rerun"):
             entry = partial(button, type="tertiary")
             entry("Report as a web page (HTML)", "report.html", partial(report, "html"))
             entry("GeoTIFFs, GeoPackage and CSV", "maps.zip", data)

@@ -13,7 +13,9 @@ from heatcore.io.archives import zipped
 from heatcore.io.errors import InputError
 from heatcore.io.units import Unit
 from heatcore.scene.scene import Scene
+from heatcore.ui import side
 from heatcore.ui.figures import download, figure_downloads
+from heatcore.ui.frame import choice, export_popover
 from heatcore.ui.messages import fault, notice, small_print
 from heatcore.ui.session import Session
 from heatcore.ui.viewer import last_click
@@ -130,7 +132,7 @@ def chosen_point(scene: Scene) -> tuple[int, int, Marker]:
 def point_panel(scene: Scene, layers: list[Layer], unit: Unit) -> None:
     from heatcore.ui.layer_charts import histogram_chart, profile_chart, values_table
 
-    (row, col, point), plain = chosen_point(scene), {"displayModeBar": False}
+    row, col, point = chosen_point(scene)
     if fields := [layer for layer in layers if layer.palette]:
         where = f"{point.lat:.4f}, {point.lon:.4f}".replace("-", "−")
         small_print(f"At {where}; click a map to move the point.")
@@ -138,18 +140,14 @@ def point_panel(scene: Scene, layers: list[Layer], unit: Unit) -> None:
         if any(layer.range_k for layer in fields):
             small_print("± is the 80% range against the rest of the tile; its level is less sure.")
         views = ("West to east", "South to north", "Histogram")
-        view = st.segmented_control(
-            "Chart", views, default=views[0], required=True, label_visibility="collapsed"
-        )
-        chart = (
+        view = choice("Chart", views)
+        side.chart(
             histogram_chart(fields, unit)
             if view == views[2]
             else profile_chart(fields, row, col, scene.grid.cell_m, view == views[0], unit)
         )
-        st.plotly_chart(chart, config=plain)
-    st.html('<div class="hc-basis"><h3>What stands behind these maps</h3></div>')
     lines = [f"{layer.name}: {' '.join(layer.notes)}" for layer in layers if layer.notes]
-    small_print(*lines, *scene.notes)
+    side.basis(*lines, *scene.notes)
 
 
 def export_menu(scene: Scene, layers: list[Layer], panels: list[Panel]) -> None:
@@ -173,6 +171,6 @@ def export_menu(scene: Scene, layers: list[Layer], panels: list[Panel]) -> None:
         )
 
     stem = f"{file_stem(scene.name)}-layers"
-    with st.popover("Export", icon=":material/download:", disabled=not layers):
+    with export_popover(disabled=not layers):
         figure_downloads(stem, figure)
         download("GeoTIFFs", f"{stem}.zip", geotiffs)

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from heatcore.ui.backend import device_badge
+from heatcore.ui.visitor import log_out_button, require_log_in
+
 
 class Page(NamedTuple):
     title: str
@@ -48,6 +51,7 @@ PAGES = {
 
 
 def run_chosen_page() -> None:
+    require_log_in()
     pages = [
         st.Page(f"pages/{name}.py", title=page.title, default=name == LANDING)
         for name, page in PAGES.items()
@@ -71,3 +75,6 @@ def page_menu(page: str) -> None:
     with st.popover(PAGES[page].title, icon=":material/menu:"):
         for name in PAGES:
             page_link(name)
+        log_out_button()
+    with st.container(key="device", width="content"):
+        device_badge()

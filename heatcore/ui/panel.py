@@ -1,17 +1,17 @@
 """The results beside the map. Users' text is always escaped here."""
 
-from collections.abc import Sequence
 from functools import partial
 from html import escape
 
 import streamlit as st
 
 from heatcore.export import scorecard
-from heatcore.export.document import Table
+from heatcore.ui import side
 from heatcore.ui.cards import card, reach_chart
 from heatcore.ui.controls import bound
 from heatcore.ui.messages import notice, small_print, telling
 from heatcore.ui.session import Session
+from heatcore.ui.side import table
 from heatcore.whatif.appraisal import Appraisal
 from heatcore.whatif.measures import MEASURES
 from heatcore.whatif.summary import basis, sentence
@@ -25,10 +25,6 @@ _HOW_TO = """
 <li>Read the change in temperature, who gains and what it costs, here.</li>
 </ol><p>Or press <b>Example plan</b> to see one. Your work is saved as you draw.</p></div>
 """
-
-
-def table(headers: Sequence[str], rows: Sequence[scorecard.Row]) -> None:
-    st.html(f'<div class="hc-table">{Table(headers, rows).html()}</div>')
 
 
 def results(session: Session, appraisal: Appraisal) -> None:
@@ -51,8 +47,7 @@ def results(session: Session, appraisal: Appraisal) -> None:
                     show(session, appraisal)
     elif st.toggle("Show unit prices"):
         _prices(session)
-    lines = "".join(f"<p>{escape(line)}</p>" for line in basis(result, unit))
-    st.html(f'<div class="hc-small hc-basis"><h3>What stands behind this map</h3>{lines}</div>')
+    side.basis(*basis(result, unit))
 
 
 def _shapes(session: Session, appraisal: Appraisal) -> None:
@@ -67,7 +62,8 @@ def _shapes(session: Session, appraisal: Appraisal) -> None:
     st.html("".join(parts))
     reach = st.expander("How far does it reach?", key="reach", on_change="rerun")
     if reach.open:
-        reach.plotly_chart(reach_chart(appraisal.result, unit), config={"displayModeBar": False})
+        with reach:
+            side.chart(reach_chart(appraisal.result, unit))
 
 
 def _people(session: Session, appraisal: Appraisal) -> None:
@@ -78,7 +74,7 @@ def _people(session: Session, appraisal: Appraisal) -> None:
     for caution in appraisal.cautions:
         notice(caution)
     if appraisal.by_rank:
-        st.markdown("**By vulnerability to heat**")
+        side.heading("By vulnerability to heat")
         table(*scorecard.rank_table(appraisal, session.unit))
     small_print(f"The small figures are 80% ranges. {scorecard.people_basis(appraisal)}")
     if session.store.population_file.exists():

@@ -14,17 +14,12 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 
-def _words(style: str, text: str) -> None:
-    unbroken = escape(text).replace(" °", "\N{NO-BREAK SPACE}°")
-    st.html(f'<p class="hc-{style}">{unbroken}</p>')
-
-
 def finding(text: str) -> None:
-    _words("sentence", text)
+    st.html(f'<p class="hc-sentence">{escape(text)}</p>')
 
 
 def heading(text: str) -> None:
-    _words("heading", text)
+    st.html(f'<p class="hc-heading">{escape(text)}</p>')
 
 
 def table(headers: Sequence[str], rows: Sequence[Row]) -> None:
@@ -38,6 +33,11 @@ def plain_table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 def score_table(scores: Scores) -> None:
     small_print(*filter(None, (scores.verdict.replace("**", ""), scores.caption)))
     plain_table(scores.header, scores.rows)
+
+
+def basis(*lines: str) -> None:
+    words = "".join(f"<p>{escape(line)}</p>" for line in lines if line)
+    st.html(f'<div class="hc-small hc-basis"><h3>What stands behind this map</h3>{words}</div>')
 
 
 def chart(figure: "Figure") -> None:

@@ -5,25 +5,22 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from heatcore.io.errors import InputError
 from heatcore.io.paths import data_dir
 from heatcore.io.units import AIR_LIMITS_C, TimeOfDay, Unit
 from heatcore.scene.osm import SIDE_KM, WIDEST_KM
 from heatcore.subgrid.results import Saved, read_saved
-from heatcore.subgrid.sample import NAME as SAMPLE
 from heatcore.subgrid.sample import sample_study
 from heatcore.subgrid.study import open_study, study_folders, study_name
-from heatcore.ui.jobs import Job, show_progress
-from heatcore.ui.messages import notice
+from heatcore.ui.board import Board
+from heatcore.ui.frame import OWN, SAMPLE, place_picker, saved_label, upload_popover
 
 if TYPE_CHECKING:
     from heatcore.subgrid.city import City
 
-SAN_FRANCISCO, SAVED, OWN = "San Francisco", "San Francisco (saved)", "Your data"
+SAN_FRANCISCO, SAVED = "San Francisco", saved_label("San Francisco")
 SHOWN, FILES, OSM = "The city on show", "My files", "OpenStreetMap"
-VISITORS_KEPT = 4  # each city holds some 100 MB
-_jobs: dict[Path, Job["City"]] = {}
-_cities: dict[Path, "City"] = {}
+
+uploaded: Board["City"] = Board()  # by visitor; each city holds some 100 MB
 
 
 def _folders() -> dict[str, Path]:
@@ -31,17 +28,12 @@ def _folders() -> dict[str, Path]:
 
 
 def city_picker(visitor: Path) -> str:
-    job = _jobs.get(visitor)
-    if job and not job.is_alive() and job.result:
-        _cities.pop(visitor, None)
-        _cities[visitor], st.session_state["subgrid.city"] = job.result, OWN
-        del _jobs[visitor]
-        if len(_cities) > VISITORS_KEPT:
-            del _cities[next(iter(_cities))]
+    if uploaded.collect(visitor):
+        st.session_state["subgrid.city"] = OWN
     folders = _folders()
     names = [SAN_FRANCISCO if SAN_FRANCISCO in folders else SAVED, *folders, SAMPLE]
-    names = [*dict.fromkeys(names), *[OWN] * (visitor in _cities)]
-    return st.selectbox("City", names, key="subgrid.city", label_visibility="collapsed", width=220)
+    names = [*dict.fromkeys(names), *[OWN] * (visitor in uploaded.results)]
+    return place_picker("City", names, "subgrid.city")
 
 
 @st.cache_resource(show_spinner=False)
@@ -61,7 +53,7 @@ def _opened(folder: Path | None, changed: list[int]) -> "City":
 def open_city(name: str, visitor: Path) -> "City | None":
     """None for the saved results."""
     if name in (SAVED, OWN):
-        return _cities.get(visitor) if name == OWN else None
+        return uploaded.results.get(visitor) if name == OWN else None
     folder = _folders().get(name)
     return _opened(
         folder, [path.lstat().st_mtime_ns for path in folder.iterdir()] if folder else []
@@ -85,13 +77,11 @@ def own_data_menu(city: "City | None", visitor: Path, unit: Unit) -> None:
             (campaign.name, campaign.getvalue()) if campaign else None,
             {time: unit.to_celsius(value) for time, value in given.items() if value is not None},
         )
-        _jobs[visitor] = Job(lambda report: request.run(report, ServedCity))
-        _jobs[visitor].start()
+        uploaded.start(visitor, lambda report: request.run(report, ServedCity))
         st.session_state["subgrid.own"] = False
         st.session_state["subgrid.starts"] = st.session_state.get("subgrid.starts", 0) + 1
 
-    menu = st.popover(OWN, icon=":material/upload:", key="subgrid.own", on_change="rerun")
-    with menu, st.container(width=440):
+    with upload_popover("subgrid.own"), st.container(width=440):
         campaign = st.file_uploader(
             "Heat Watch zip, to train and score on",
             "zip",
@@ -117,21 +107,5 @@ def own_data_menu(city: "City | None", visitor: Path, unit: Unit) -> None:
             side_km = st.slider("Across, km", 2.0, WIDEST_KM, SIDE_KM, 0.2)
         is_ready = {SHOWN: bool(campaign), FILES: bool(files), OSM: True}[source]
         action = "Train and score" if campaign else "Fetch and map" if source == OSM else "Map"
-        is_busy = visitor in _jobs and _jobs[visitor].is_alive()
+        is_busy = uploaded.is_busy(visitor)
         st.button(action, type="primary", disabled=is_busy or not is_ready, on_click=start)
-
-
-def job_status(visitor: Path) -> None:
-    job = _jobs.get(visitor)
-    if job and (job.is_alive() or job.result):
-        show_progress(job)
-    elif job and job.error:
-        if not isinstance(job.error, InputError):
-            _forget(visitor)
-            raise job.error
-        notice(str(job.error))
-        st.button("Dismiss", on_click=_forget, args=(visitor,), type="tertiary")
-
-
-def _forget(visitor: Path) -> None:
-    _jobs.pop(visitor, None)

@@ -11,8 +11,6 @@ import pandas as pd
 import streamlit as st
 
 from heatcore.export.composer import compose
-from heatcore.export.document import Table as HtmlTable
-from heatcore.export.scorecard import Row
 from heatcore.export.subgrid import CHANGE, ERROR, Atlas, subgrid_grid
 from heatcore.io.errors import InputError
 from heatcore.io.shapes import OSM_CREDIT
@@ -25,7 +23,9 @@ from heatcore.subgrid.model import SubgridModel
 from heatcore.subgrid.results import air_geotiff, layers_geotiff, outside_geotiff, range_note
 from heatcore.subgrid.sample import NAME as SAMPLE
 from heatcore.subgrid.scoring import MEAN, OURS
+from heatcore.ui import side
 from heatcore.ui.figures import download, figure_downloads
+from heatcore.ui.frame import export_popover, say_saved, say_synthetic
 from heatcore.ui.messages import fault, notice, small_print
 
 if TYPE_CHECKING:
@@ -99,12 +99,9 @@ def credit(city: "City | None") -> str:
 
 def origin_card(city: "City | None", model: SubgridModel, atlas: Atlas) -> None:
     if not city:
-        notice(
-            "Saved results of heatcore subgrid. For inputs and changes, fetch the layers under "
-            "Your data, or try the synthetic town."
-        )
+        say_saved("subgrid", "To change a subgrid, download the real data or try the sample.")
     elif city.study.name == SAMPLE:
-        notice("A made-up town, to try the page on.")
+        say_synthetic()
     st.html(f'<div class="hc-flag">{escape(basis(city, model, atlas.unit))}</div>')
 
 
@@ -151,7 +148,7 @@ def subgrid_card(atlas: Atlas, chosen: Subgrid, ranked: pd.DataFrame) -> None:
             "The change is a pattern learnt from maps, not checked on real works. For water and "
             "taller buildings even its sign is unsure."
         )
-    st.html(f'<p class="hc-sentence">{escape(words)}</p>')
+    side.finding(words)
     small_print(*lines)
     if change and change.outside:
         layers = ", ".join(TITLES[name].lower() for name in change.outside)
@@ -195,9 +192,7 @@ def model_tables(city: "City | None", model: SubgridModel) -> None:
     scores = stored_scores(model) or ([city.scores] if city and city.scores else [])
     scores.sort(key=lambda each: not city or each.city != city.study.name)
     for table in score_tables(scores, stored_transfers(model)):
-        small_print(table.caption)
-        rows = [Row(name, [(cell, "") for cell in cells]) for name, *cells in table.rows]
-        st.html(f'<div class="hc-table">{HtmlTable(table.header, rows).html()}</div>')
+        side.score_table(table)
 
 
 def study_notes(city: "City | None", atlas: Atlas) -> None:
@@ -208,7 +203,7 @@ def study_notes(city: "City | None", atlas: Atlas) -> None:
         unread = [TITLES[name].lower() for name in atlas.layers if name not in city.model.layers]
         notes += [f"The model has not learnt {', '.join(unread)}."] * bool(unread)
         notes += city.study.layers.notes
-    small_print(*notes)
+    side.basis(*notes)
 
 
 def export_menu(
@@ -234,12 +229,12 @@ def export_menu(
         panels = atlas.subgrid_panels(chosen, layer)
         return compose(grid, panels, title, subtitle=about, credits=credits, format=format)
 
-    with st.popover("Export", icon=":material/download:"), st.container(width=340):
-        st.caption("The city")
+    with export_popover(), st.container(width=340):
+        side.heading("The city")
         figure_downloads("city", city_figure)
-        st.caption(f"Subgrid {label(chosen)}")
+        side.heading(f"Subgrid {label(chosen)}")
         figure_downloads("subgrid", subgrid_figure)
-        st.caption("Data, in °C and K")
+        side.heading("Data, in °C and K")
         files: dict[str, Callable[[], bytes]] = {
             "air.tif": lambda: air_geotiff(air),
             "outside.tif": lambda: outside_geotiff(air),

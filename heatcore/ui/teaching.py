@@ -7,11 +7,11 @@ from typing import Any
 
 import streamlit as st
 
-from heatcore.io.errors import InputError
+from heatcore.io.progress import Progress
 from heatcore.io.units import TimeOfDay
 from heatcore.scene.scene import Scene
+from heatcore.ui.board import Board
 from heatcore.ui.figures import download
-from heatcore.ui.jobs import Job, Report, show_progress
 from heatcore.ui.messages import small_print, tell
 from heatcore.ui.session import Session
 from heatcore.whatif.desk import Store
@@ -21,10 +21,10 @@ ADVICE = (
     "A Heat Watch zip, a table of stations or traverse points (lon, lat, air_c), a GeoTIFF of air "
     "temperature, a zipped set from `heatcore dataset`, or a model from `heatcore tune air`."
 )
-_lessons: dict[Path, Job] = {}
+_lessons: Board[None] = Board()  # by the tile's folder, where the model is then saved
 
 
-def _teach(store: Store, scene: Scene, file: Any, time: TimeOfDay | None, report: Report) -> None:
+def _teach(store: Store, scene: Scene, file: Any, time: TimeOfDay | None, report: Progress) -> None:
     report(0, "Reading the file")
     from heatcore.backend.air import tune_air
     from heatcore.models.air import AirModel
@@ -48,10 +48,9 @@ def air_model_menu(session: Session) -> None:
 
     def start() -> None:
         file, chosen = st.session_state[uploader], st.session_state["time of day"]
-        if file and store.folder not in _lessons:
+        if file:
             time = TimeOfDay(chosen.lower()) if chosen else None
-            _lessons[store.folder] = Job(partial(_teach, store, session.scene, file, time))
-            _lessons[store.folder].start()
+            _lessons.start(store.folder, partial(_teach, store, session.scene, file, time))
             tell()
             st.session_state["lessons"] = st.session_state.get("lessons", 0) + 1
             st.session_state["air model menu"] = False
@@ -76,21 +75,12 @@ def air_model_menu(session: Session) -> None:
             key="time of day",
             placeholder="Afternoon, or that of a set",
         )
-        st.button(
-            "Teach", type="primary", disabled=not file or store.folder in _lessons, on_click=start
-        )
+        is_busy = _lessons.is_busy(store.folder)
+        st.button("Teach", type="primary", disabled=is_busy or not file, on_click=start)
 
 
 def lesson_status(session: Session) -> None:
-    """The progress of a lesson, or else the score of the tile's own model."""
-    lesson = _lessons.get(session.store.folder)
-    if lesson and lesson.is_alive():
-        show_progress(lesson)
-        return
-    _lessons.pop(session.store.folder, None)
-    if lesson and lesson.error:
-        if not isinstance(lesson.error, InputError):
-            raise lesson.error
-        tell(str(lesson.error))
+    """The progress of a lesson, and the score of the tile's own model."""
+    _lessons.show_status(session.store.folder)
     if model := session.store.air_model():
         small_print(f"This tile has its own air model. {model.facts.get('score', '')}")

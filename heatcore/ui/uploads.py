@@ -12,6 +12,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from heatcore.io.errors import InputError
 from heatcore.scene.places import Area
 from heatcore.ui.controls import open_tile
+from heatcore.ui.frame import upload_popover
 from heatcore.ui.messages import tell, telling
 from heatcore.ui.session import Session
 from heatcore.whatif.desk import Desk
@@ -28,7 +29,7 @@ TILE_ADVICE = (
 
 
 def upload_menu() -> DeltaGenerator:
-    return st.popover("Upload", icon=":material/upload:", key="upload_menu", on_change="rerun")
+    return upload_popover("upload_menu")
 
 
 def _uploader(

@@ -105,7 +105,7 @@ class Viewer {
     this.frame.classList.toggle("clickable", data.clickable);
     this.frame.classList.toggle("swiped", data.swipe);
     this.swipe.hidden = !data.swipe;
-    this.swipe.querySelectorAll("span").forEach((label, index) => (label.textContent = data.panels[index]?.title));
+    this.swipe.querySelectorAll("span").forEach((label, index) => (label.textContent = data.swipe ? data.panels[index].title : ""));
     const subject = JSON.stringify([data.grid, data.view]), rebuilt = data.panels.length !== this.panels.length;
     if (rebuilt) this.build(data.panels.length);
     if (rebuilt || subject !== this.subject) this.open((this.subject = subject));

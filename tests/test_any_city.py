@@ -10,7 +10,7 @@ from planetary_computer.settings import Settings
 
 import heatcore
 from heatcore import InputError
-from heatcore.io.vector import named_file
+from heatcore.io.files import named_file
 from heatcore.scene import catalogue, weather
 from heatcore.scene.places import Area, find_places
 from tests.helpers import plan_of

@@ -11,7 +11,7 @@ from heatcore.campus.sample import sample_network
 from heatcore.campus.stations import read_stations
 from heatcore.campus.windows import whole_windows
 from heatcore.io.errors import InputError
-from heatcore.io.vector import named_file
+from heatcore.io.files import named_file
 
 HOBO = """\ufeff"Plot Title: Roof"
 "#","Date","Time, GMT-05:00","Temp, °F (LGR S/N: 1234567, SEN S/N: 1234567)",\

@@ -11,7 +11,7 @@ from rasterio.transform import from_origin
 
 import heatcore
 from heatcore import InputError, Settings, read_population
-from heatcore.io.vector import named_file
+from heatcore.io.files import named_file
 from heatcore.models.comfort import heat_index_c
 from heatcore.whatif.settings import amount_of
 from heatcore.whatif.simulation import Field

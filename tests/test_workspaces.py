@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heatcore import InputError
-from heatcore.io.vector import named_file
+from heatcore.io.files import named_file
 from heatcore.scene.library import SAMPLE
 from heatcore.whatif.desk import Desk
 from heatcore.whatif.workspace import Package, Scenario, Workspace, read_package

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from heatcore.io.errors import InputError
+from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array, Grid
-from heatcore.io.raster import Raster, Source, read_raster, source_name
+from heatcore.io.raster import Raster, read_raster
 from heatcore.io.units import Unit, is_fahrenheit
 
 REAL_AIR_C = (-60.0, 60.0)

@@ -1,7 +1,6 @@
 """Files of public GitHub repositories, each pinned to a commit, and the parts made from them."""
 
 import hashlib
-import os
 import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +12,7 @@ from urllib.parse import quote
 from heatcore.io.errors import InputError
 from heatcore.io.files import write_files
 from heatcore.io.progress import Progress, between
-from heatcore.io.web import CONNECT_S, ServiceError, ask, retries
+from heatcore.io.web import CONNECT_S, ServiceError, address, ask, session
 
 if TYPE_CHECKING:
     import requests
@@ -62,11 +61,11 @@ class Fetcher:
     def files(self, pins: Sequence[Pin], share: float = 1.0) -> list[Path]:
         """`share` is how much of the part's progress they make up."""
         paths = [self.folder / pin.commit / pin.path for pin in pins]
-        with _session() as session:
+        with session() as web:
             for index, (pin, path) in enumerate(zip(pins, paths, strict=True)):
                 start, end = (share * at / len(pins) for at in (index, index + 1))
                 if not path.is_file():
-                    _fetch(session, pin, path, between(self.progress, start, end))
+                    _fetch(web, pin, path, between(self.progress, start, end))
         return paths
 
     def listed(self, repo: str, commit: str, wanted: re.Pattern[str]) -> list[Pin]:
@@ -74,8 +73,8 @@ class Fetcher:
         url = f"{_address(LISTS_URL)}/repos/{repo}/git/trees/{commit}?recursive=1"
 
         def request() -> list[Pin]:
-            with _session() as session:
-                tree = _get(session, url).json()
+            with session() as web:
+                tree = _get(web, url).json()
             if tree["truncated"]:
                 raise ValueError
             paths = {each["path"]: each["sha"] for each in tree["tree"] if each["type"] == "blob"}
@@ -117,34 +116,24 @@ def as_published(**pins: Pin) -> Callable[[Fetcher], Mapping[str, bytes]]:
 
 
 def _address(usual: str) -> str:
-    url = os.environ.get("HEATCORE_GITHUB_URL", usual).strip().rstrip("/")
-    if url.lower() in ("", "off"):
+    if not (url := address("HEATCORE_GITHUB_URL", usual)):
         raise InputError("Downloads are turned off; unset HEATCORE_GITHUB_URL to use them.")
-    return url
+    return url.rstrip("/")
 
 
-def _session() -> "requests.Session":
-    import requests
-
-    session = requests.Session()
-    for scheme in ("http://", "https://"):
-        session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retries()))
-    return session
-
-
-def _get(session: "requests.Session", url: str) -> "requests.Response":
-    response = session.get(url, stream=True, timeout=(CONNECT_S, SILENCE_S))
+def _get(web: "requests.Session", url: str) -> "requests.Response":
+    response = web.get(url, stream=True, timeout=(CONNECT_S, SILENCE_S))
     response.raise_for_status()
     return response
 
 
-def _fetch(session: "requests.Session", pin: Pin, path: Path, progress: Progress) -> None:
+def _fetch(web: "requests.Session", pin: Pin, path: Path, progress: Progress) -> None:
     import requests
 
     url = f"{_address(FILES_URL)}/{pin.repo}/{pin.commit}/{quote(pin.path)}"
     progress(0, doing := f"Downloading {pin.name}")
     content, source = bytearray(), f"The source of {pin.name}"
-    with ask(source, url, lambda: _get(session, url), SILENCE_S, "try again later") as response:
+    with ask(source, url, lambda: _get(web, url), SILENCE_S, "try again later") as response:
         size = int(response.headers.get("Content-Length", 0))
         try:
             for chunk in response.iter_content(_CHUNK_BYTES) if size <= MOST_BYTES else ():

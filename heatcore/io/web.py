@@ -1,5 +1,6 @@
 """Asking outside services, with a deadline and a plain message when they fail."""
 
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -9,6 +10,7 @@ from urllib.parse import urlsplit
 from heatcore.io.errors import InputError
 
 if TYPE_CHECKING:
+    import requests
     from urllib3.util.retry import Retry
 
 Answer = TypeVar("Answer")
@@ -18,6 +20,21 @@ CONNECT_S = 3.0
 
 class ServiceError(InputError):
     """An outside service cannot be reached, or gave no usable answer."""
+
+
+def address(variable: str, usual: str) -> str | None:
+    """A service's address as the environment sets it; None where that turns it off."""
+    url = os.environ.get(variable, usual).strip()
+    return None if url.lower() in ("", "off") else url
+
+
+def session() -> "requests.Session":
+    import requests
+
+    patient = requests.Session()
+    for scheme in ("http://", "https://"):
+        patient.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retries()))
+    return patient
 
 
 def retries() -> "Retry":

@@ -17,7 +17,7 @@ from shapely.geometry import shape
 from heatcore.io.errors import InputError
 from heatcore.io.files import write_files
 from heatcore.io.paths import cache_dir
-from heatcore.io.web import CONNECT_S, ServiceError, ask, retries
+from heatcore.io.web import CONNECT_S, ServiceError, address, ask, retries
 from heatcore.scene.landsat import masks, read_numbers, read_product
 from heatcore.scene.places import Area
 from heatcore.scene.usgs import Product
@@ -73,8 +73,8 @@ def parse_years(text: str) -> tuple[int, int]:
 
 def clearest(area: Area, years: tuple[int, int] | None = None) -> list[Candidate]:
     """Warm-season scenes, clearest over the area itself first, and among equals the newest."""
-    today, url = date.today(), os.environ.get("HEATCORE_CATALOGUE_URL") or URL
-    if url.strip().lower() == "off":
+    today, url = date.today(), address("HEATCORE_CATALOGUE_URL", URL)
+    if not url:
         raise ServiceError(
             "The Landsat catalogue is off; use a GeoTIFF or USGS download of your own."
         )

@@ -24,7 +24,7 @@ def stem_of(place: str, day: date) -> str:
 
 
 def available_scenes() -> dict[str, Path]:
-    """By label: the GeoTIFFs in HEATCORE_DATA's `scenes` folder, then the bundled tile."""
+    """By label: the GeoTIFFs in the data folder's `scenes`, then the bundled tile."""
     folder, scenes = data_dir(), {}
     for path in sorted(folder.glob("scenes/*")) if folder else []:
         if path.suffix.lower() in (".tif", ".tiff"):

@@ -1,7 +1,6 @@
 """A place's layers from OpenStreetMap, through osmnx."""
 
 import itertools
-import os
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -16,7 +15,7 @@ from heatcore.io.grid import EARTH
 from heatcore.io.paths import cache_dir
 from heatcore.io.progress import Progress, quiet
 from heatcore.io.vector import parquet_bytes
-from heatcore.io.web import CONNECT_S, ask
+from heatcore.io.web import CONNECT_S, address, ask
 from heatcore.scene.places import Area
 
 Bounds = tuple[float, float, float, float]  # west, south, east and north, in degrees
@@ -82,8 +81,7 @@ def fetch_features(
     bounds: Sequence[float], tags: Tags, progress: Progress = quiet, within_s: float = PATIENCE_S
 ) -> GeoDataFrame:
     """Lines and areas, cut to the bounds, with a column for each of TAGS and DETAILS."""
-    url = os.environ.get("HEATCORE_OVERPASS_URL", OVERPASS_URL).strip()
-    if url.lower() in ("", "off"):
+    if not (url := address("HEATCORE_OVERPASS_URL", OVERPASS_URL)):
         raise InputError("OpenStreetMap is turned off; set HEATCORE_OVERPASS_URL to use it.")
     squares, parts = _squares(*bounds), []
     for index, square in enumerate(squares):

@@ -12,8 +12,8 @@ from rasterio.transform import from_bounds
 from shapely.geometry.base import BaseGeometry
 
 from heatcore.io.errors import InputError
+from heatcore.io.geometry import circle
 from heatcore.io.grid import Grid, Window
-from heatcore.io.vector import circle
 
 SIDE_KM = 15.36  # 512 Landsat cells
 SIDE_LIMITS_KM = (1.0, 60.0)

@@ -9,8 +9,9 @@ import numpy as np
 from scipy import ndimage
 
 from heatcore.io.errors import InputError
+from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array, Grid
-from heatcore.io.raster import RasterFile, Source, on_square_cells, read_raster, source_name
+from heatcore.io.raster import RasterFile, on_square_cells, read_raster
 from heatcore.io.units import Unit, is_fahrenheit
 from heatcore.scene.scene import BAND_NAMES, MODEL_CELL_M, Scene, model_factor
 

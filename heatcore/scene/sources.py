@@ -8,10 +8,10 @@ from heatcore.io.errors import InputError
 from heatcore.io.files import named_file
 from heatcore.io.pinned import Fetcher, Part, Pin
 from heatcore.io.raster import Raster, read_raster
+from heatcore.scene.landsat import CREDIT
 from heatcore.scene.reader import read_scene
 
 _REPO = "Yuvrajsinggh22/ISRO_IR_Colorization-project", "8e123d94ab8e2aee89ec3481973fca7bf77eb20a"
-_CREDIT = "Landsat, U.S. Geological Survey"
 _BANDS = ("SR_B4", "SR_B3", "SR_B2", "SR_B5", "SR_B6", "ST_B10")  # as reflectance and kelvin
 _CITIES = (
     *("bangalore", "bareilly", "bikaner", "chennai", "dehradun", "delhi", "haridwar"),
@@ -29,10 +29,10 @@ def _composite(city: str, fetcher: Fetcher) -> dict[str, bytes]:
     names = ["red", "green", "blue", "nir", "swir1", "lst"]
     scene = read_scene(named_file(stack.geotiff(names), name))
     ready = Raster(np.array(scene.layers), scene.grid)
-    return {name: ready.geotiff(names[: len(scene.layers)], CREDIT=_CREDIT)}
+    return {name: ready.geotiff(names[: len(scene.layers)], CREDIT=CREDIT)}
 
 
 PARTS = [
-    Part(city.title(), _CREDIT, "scenes", f"{city}-composite", partial(_composite, city))
+    Part(city.title(), CREDIT, "scenes", f"{city}-composite", partial(_composite, city))
     for city in _CITIES
 ]

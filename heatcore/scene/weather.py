@@ -1,13 +1,12 @@
 """The afternoon's air temperature and humidity on a scene's day, from Open-Meteo's archive."""
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
 from heatcore.io.errors import InputError
 from heatcore.io.units import AIR_LIMITS_C
-from heatcore.io.web import CONNECT_S, ServiceError, ask, retries
+from heatcore.io.web import CONNECT_S, ServiceError, address, ask, session
 from heatcore.scene.scene import Scene
 
 FREE_URL = "https://archive-api.open-meteo.com/v1/archive"  # for non-commercial use only
@@ -39,8 +38,7 @@ class Weather:
 
 
 def service_url() -> str | None:
-    url = os.environ.get("HEATCORE_WEATHER_URL", FREE_URL).strip()
-    return None if url.lower() in ("", "off") else url
+    return address("HEATCORE_WEATHER_URL", FREE_URL)
 
 
 def afternoon_utc(lon: float, day: date) -> datetime:
@@ -51,8 +49,6 @@ def afternoon_utc(lon: float, day: date) -> datetime:
 
 
 def afternoon_weather(lon: float, lat: float, day: date) -> Weather:
-    import requests
-
     if not (url := service_url()):
         raise InputError("The weather service is off; set HEATCORE_WEATHER_URL to use one.")
     when = afternoon_utc(lon, day)
@@ -66,9 +62,8 @@ def afternoon_weather(lon: float, lat: float, day: date) -> Weather:
     }
 
     def request() -> Weather | None:
-        with requests.Session() as session:
-            session.mount(url, requests.adapters.HTTPAdapter(max_retries=retries()))
-            reply = session.get(url, params=query, timeout=(CONNECT_S, PATIENCE_S))
+        with session() as web:
+            reply = web.get(url, params=query, timeout=(CONNECT_S, PATIENCE_S))
         reply.raise_for_status()
         hourly = reply.json()["hourly"]
         rows = zip(

@@ -13,8 +13,9 @@ from shapely.geometry import mapping
 from shapely.geometry.base import BaseGeometry
 
 from heatcore.io.errors import InputError
-from heatcore.io.raster import Source, source_name
-from heatcore.io.vector import Feature, circle, features_of, polygons_of, read_features, strip
+from heatcore.io.files import Source, source_name
+from heatcore.io.geometry import circle, polygons_of, strip
+from heatcore.io.vector import Feature, features_of, read_features
 from heatcore.whatif.measures import KEEP_CLEAR, LABELS
 
 FORMS = ("polygon", "rectangle", "circle")

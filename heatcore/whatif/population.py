@@ -12,10 +12,11 @@ from rasterio.features import rasterize
 
 from heatcore.io.errors import InputError
 from heatcore.io.files import Source, source_name
+from heatcore.io.geometry import area_m2
 from heatcore.io.grid import Array, Grid
 from heatcore.io.paths import data_dir
 from heatcore.io.raster import Raster, read_raster
-from heatcore.io.vector import CITY_LIMITS, area_m2, read_frame
+from heatcore.io.vector import CITY_LIMITS, read_frame
 from heatcore.scene.scene import Scene
 from heatcore.whatif.placing import outline_on
 

@@ -93,6 +93,7 @@ def test_only_the_window_is_fetched_and_then_cached(server):
     assert np.nanmax(scene.lst_c) == pytest.approx(40, abs=0.01)
     assert server.bytes_sent < sum(path.stat().st_size for path in server.folder.iterdir()) / 3
     assert weather.Weather.recorded(scene) == weather.Weather(17 + 15, 41)  # at 15:00 UTC
+    assert dict(server.asked)["/weather"]["timezone"] == "GMT"  # a named zone ignores the season
     server.asked.clear()
     assert catalogue.fetch(catalogue.clearest(LISBON)[0], LISBON)[0] == content
     assert server.asked == []

@@ -10,7 +10,17 @@ from typing import Annotated
 
 import typer
 
-from heatcore.cli import campus, download, footprints, layers, planning, serve, subgrid, tuning
+from heatcore.cli import (
+    campus,
+    download,
+    downscale,
+    footprints,
+    layers,
+    planning,
+    serve,
+    subgrid,
+    tuning,
+)
 from heatcore.cli.common import Data, Seed, Steps, progress_bar
 from heatcore.io.errors import InputError
 from heatcore.io.files import write_files
@@ -26,6 +36,7 @@ cli = typer.Typer(
 cli.add_typer(planning.cli)
 cli.add_typer(layers.cli)
 cli.add_typer(footprints.cli)
+cli.add_typer(downscale.cli)
 cli.add_typer(subgrid.cli)
 cli.add_typer(campus.cli)
 cli.add_typer(tuning.cli)
@@ -43,6 +54,7 @@ class Model(StrEnum):
     KRIGE = "krige"
     SUBGRID = "subgrid"
     FOOTPRINTS = "footprints"
+    DOWNSCALE = "downscale"
 
 
 # A study's module, imported only when it is run, and its function that scores the model.
@@ -50,6 +62,7 @@ _STUDIES = {
     Model.FORECAST: ("heatcore.cli.campus_recipes", "evaluate_forecast"),
     Model.KRIGE: ("heatcore.cli.campus_recipes", "evaluate_krige"),
     Model.SUBGRID: ("heatcore.cli.subgrid_recipes", "evaluate"),
+    Model.DOWNSCALE: ("heatcore.cli.downscale_recipes", "evaluate"),
     Model.FOOTPRINTS: ("heatcore.cli.footprints_recipes", "evaluate"),
 }
 

@@ -38,14 +38,25 @@ def _edges(lines: Array, to_cells: ToCells) -> tuple[Array, Array, Array]:
     return points[first], points[first + 1], line[first]
 
 
-def area_cells(shapes: Array, to_cells: ToCells, shape: tuple[int, int]) -> Pieces:
-    """Pieces of the polygons: each one's flat cell index, its share of that cell, and its shape."""
+def _rings(shapes: Array) -> tuple[Array, Array, Array]:
+    """The polygons' rings, the polygon of each ring, and the shape of each polygon."""
     rings, owner = _parts(shapes, shapely.GeometryType.POLYGON)
     holed = np.flatnonzero(shapely.get_num_interior_rings(rings))
     inner, polygon = shapely.get_rings(rings[holed], return_index=True)
     plain = np.delete(np.arange(len(rings)), holed)  # their coordinates are their only ring's
-    rings, polygon = np.concatenate([rings[plain], inner]), np.concatenate([plain, holed[polygon]])
+    return np.concatenate([rings[plain], inner]), np.concatenate([plain, holed[polygon]]), owner
 
+
+def sides(shapes: Array) -> tuple[Array, Array, Array]:
+    """Start, end and shape of each straight side of the polygons."""
+    rings, polygon, owner = _rings(shapes)
+    start, end, ring = _edges(rings, np.asarray)
+    return start, end, owner[polygon[ring]]
+
+
+def area_cells(shapes: Array, to_cells: ToCells, shape: tuple[int, int]) -> Pieces:
+    """Pieces of the polygons: each one's flat cell index, its share of that cell, and its shape."""
+    rings, polygon, owner = _rings(shapes)
     start, end, ring = _edges(rings, to_cells)
     from_y, to_y = start[:, 1] * SCANS - 0.5, end[:, 1] * SCANS - 0.5
     low, high = (np.ceil(y).clip(0, shape[0] * SCANS).astype(int) for y in (from_y, to_y))

@@ -14,11 +14,10 @@ from rasterio.warp import transform_bounds
 
 from heatcore.io import burn
 from heatcore.io.errors import InputError
-from heatcore.io.grid import Array, Grid
-from heatcore.io.vector import Limits, read_features
+from heatcore.io.grid import Array, Grid, utm_crs
+from heatcore.io.vector import CITY_LIMITS, read_frame
 
 SHAPE_FILES = (".parquet", ".gpkg", ".geojson", ".json", ".shp", ".kml", ".zip")
-LIMITS = Limits(bytes=500_000_000, features=2_000_000, vertices=30_000_000)
 OSM_CREDIT = "© OpenStreetMap contributors"  # for shapes that carry its classes
 FOOT_M, STOREY_M = 0.3048, 3.0
 TALLEST_M, HIGHEST_MEDIAN_M = 830, 100
@@ -91,22 +90,7 @@ class Shapes:
 
 
 def read_shapes(path: Path) -> Shapes:
-    """GeoParquet is read whole, which is many times quicker than shape by shape."""
-    if path.suffix.lower() == ".parquet" and path.stat().st_size <= LIMITS.bytes:
-        try:
-            frame = geopandas.read_parquet(path)
-        except (ValueError, OSError) as error:
-            raise InputError(f"{path.name} is not readable GeoParquet; export it again.") from error
-        LIMITS.check(path.name, len(frame))
-        frame = frame.rename(
-            columns=lambda name: name if name == frame.geometry.name else name.lower()
-        )
-    else:
-        features = read_features(path, LIMITS)
-        rows, shapes = [each.properties for each in features], [each.geometry for each in features]
-        frame = geopandas.GeoDataFrame(pd.DataFrame(rows), geometry=shapes, crs=4326)
-    if not (frame.crs and (frame.crs.is_projected or frame.crs.is_geographic)):
-        raise InputError(f"{path.name} has no coordinate system; export it with its CRS.")
+    frame = read_frame(path, CITY_LIMITS)
     empty = frame.geometry.isna() | frame.is_empty
     return Shapes(path.name, frame[~empty].reset_index(drop=True), int(empty.sum()))
 
@@ -121,5 +105,5 @@ def in_metres(crs: CRS, bounds: Array, name: str) -> tuple[CRS, Array]:
     corner = Grid(crs, from_origin(bounds[0], bounds[1], 1, 1), (1, 1))
     if crs.is_projected and np.allclose(corner.sides_m, 1, rtol=0.01):
         return crs, np.array(bounds)
-    utm = CRS.from_epsg((32600 if north >= 0 else 32700) + int((west + east) / 2 + 180) // 6 + 1)
+    utm = utm_crs((west + east) / 2, north)
     return utm, np.array(transform_bounds(crs, utm, *bounds))

@@ -63,10 +63,13 @@ def _any(mask: Array) -> Array:
     )
 
 
-def sea_and_blank(signs: Signs, elevation_m: Array | None) -> tuple[Array, Array]:
+def sea_and_blank(
+    signs: Signs, elevation_m: Array | None, by_beach: bool = False
+) -> tuple[Array, Array]:
     """The sea is open ground that reaches the edge, and joins known sea, a beach or sea level.
 
-    Blank is the other ground that is far from every shape, or beyond them all.
+    Blank is the other ground that is far from every shape, or beyond them all. A beach counts
+    only beside another sign of the sea, unless `by_beach`.
     """
     mapped, off_shore = _any(signs.mapped & ~signs.ocean), _any(signs.off_shore)
     if not mapped.any():
@@ -82,7 +85,7 @@ def sea_and_blank(signs: Signs, elevation_m: Array | None) -> tuple[Array, Array
         may_be_sea &= ~(elevation_m[box] > DRY_M)
     to_shore = OPEN_M // (STEP_CELLS * CELL_M) + 2
     regions = ndimage.label(is_open & may_be_sea)[0]
-    if seeds.any():  # a small open region by a beach is the dunes behind it
+    if by_beach or seeds.any():  # a small open region by a beach is the dunes behind it
         is_wide = np.bincount(regions.ravel())[regions] * (STEP_CELLS * CELL_M) ** 2 > WIDE_M2
         seeds[box] |= ndimage.binary_dilation(_any(signs.beach)[box], iterations=to_shore) & is_wide
     at_edge = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])

@@ -1,0 +1,26 @@
+"""The paper's morphological features, by name."""
+
+from typing import NamedTuple
+
+RADII_M = (25, 50, 75)
+SHOWN_RADIUS_M = 50  # the paper's best
+
+
+class Feature(NamedTuple):
+    symbol: str
+    title: str
+    unit: str
+    meaning: str
+
+
+FEATURES = {
+    "svf": Feature("SVF", "Sky view factor", "", "The share of the sky that is open, 0 to 1."),
+    "height": Feature("H", "Building height", "m", "The buildings' mean height; 0 with none."),
+    "buildings": Feature("BR", "Building cover", "", "The share of the ground under buildings."),
+    "walls": Feature("WALL", "Wall area", "m²", "The area of outer walls within the radius."),
+    "pervious": Feature("P", "Pervious ground", "", "The share that is water, green or trees."),
+    "canopy": Feature("CCR", "Tree canopy", "", "The share of the ground under trees."),
+    "to_water": Feature("DW", "Distance to water", "m", "How far the nearest water is."),
+    "to_park": Feature("DP", "Distance to a park", "m", "How far the nearest park is."),
+    "solar": Feature("SR", "Solar radiation", "kWh/m²", "A clear day's sum on a level surface."),
+}

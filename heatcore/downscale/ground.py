@@ -1,0 +1,178 @@
+"""A site on one grid: what each cell is, before any radius is drawn round it."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+import pandas as pd
+import shapely
+from affine import Affine
+from geopandas import GeoDataFrame
+from rasterio.features import geometry_mask
+from scipy import ndimage
+
+from heatcore.downscale import drawing
+from heatcore.downscale.heights import with_heights
+from heatcore.downscale.site import CELL_M, COVER_KINDS, Site, grid_bounds
+from heatcore.downscale.sky import clear_day, sky_view
+from heatcore.io.grid import Array, Grid
+from heatcore.io.progress import Progress, between, quiet
+from heatcore.io.raster import Raster
+from heatcore.scene import sea
+
+if TYPE_CHECKING:
+    from heatcore.downscale.city.build import CityModel
+
+SKY_CELL_M = 1.0  # a finer survey is scanned on these cells, unless finer ones are asked for
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    """A layer that the site cannot give is absent. NaN is ground that no input covers."""
+
+    grid: Grid
+    layers: dict[str, Array]
+    open_kwh_m2: float  # the day's sunshine where nothing is in the way
+    buildings: GeoDataFrame
+    trees: GeoDataFrame
+    notes: list[str]
+
+    @property
+    def covered(self) -> Array:
+        return np.isfinite(self.layers["svf"])
+
+
+def build_ground(
+    site: Site, cell_m: float = CELL_M, day: date | None = None, progress: Progress = quiet
+) -> Ground:
+    """With no `day`, the sun is midsummer's."""
+    grid, notes = site.grid(cell_m), list(site.notes)
+    day = day or date(2021, 6 if grid.centre_lonlat[1] >= 0 else 12, 21)
+    city = None
+    if site.survey:
+        from heatcore.downscale.city.build import build_city
+
+        city = build_city(site.survey, progress=between(progress, 0, 0.5))
+        notes += city.notes
+        progress = between(progress, 0.5, 1)
+    progress(0, "Estimating heights")
+    buildings = _buildings(site, city, notes)
+    water = site.frame("water")
+    water = water[water["class"] != "coastline"].assign(**{"class": "water"})
+    cover = pd.concat([site.frame("landuse"), site.frame("green"), water], ignore_index=True)
+    layers = drawing.drawn(grid, buildings, site.trees, cover, between(progress, 0.1, 0.6))
+    if site.trees.height_m.isna().any():
+        notes.append(
+            f"{site.trees.height_m.isna().sum():,} trees lack a height and are given "
+            f"{drawing.TREE_M:g} m."
+        )
+
+    covered, surface_m, sky = np.zeros(grid.shape, bool), layers.pop("surface_m"), None
+    if "buildings" in site.shapes:
+        covered = _covered(site, grid, layers["water"], notes)
+        sunshine = clear_day(grid, day)
+        sky = sky_view(surface_m, cell_m, sunshine, between(progress, 0.6, 0.9))
+    if city:
+        surveyed, sunshine = _surveyed_sky(city.dsm, grid, day, between(progress, 0.6, 0.9))
+        seen = np.isfinite(surveyed[0])
+        sky = surveyed if sky is None else np.where(seen, surveyed, sky)
+        canopy = Raster((city.canopy.values > 0).astype(np.float32), city.canopy.grid)
+        layers["canopy"][seen] = np.nan_to_num(canopy.on(grid, "average").values[seen])
+        covered |= seen
+    assert sky is not None
+    layers["svf"], layers["solar"] = sky
+    hard = (1 - np.minimum(layers["green"] + layers["water"], 1)) * (1 - layers["canopy"])
+    layers["pervious"] = np.minimum(1 - hard, 1 - layers["buildings"])
+    _keep_what_is_given(layers, site, cell_m, notes)
+    if site.zones:
+        layers["zones"] = np.nan_to_num(site.zones.on(grid, "nearest").values, nan=-1)
+    for values in layers.values():
+        values[~covered] = np.nan
+    trees = pd.concat([site.trees, city.trees.to_crs(site.crs)]) if city else site.trees
+    trees = trees.fillna({"height_m": drawing.TREE_M, "radius_m": drawing.CROWN_RADIUS_M})
+    trees = trees[["height_m", "radius_m", "geometry"]].reset_index(drop=True)
+    return Ground(grid, layers, float(sunshine[:, 0].sum()), buildings, trees, notes)
+
+
+def _buildings(site: Site, city: "CityModel | None", notes: list[str]) -> GeoDataFrame:
+    """Those of the survey where there is one, and the layer's elsewhere."""
+    buildings = site.buildings
+    if city:
+        surveyed = city.dsm.grid
+        extent = GeoDataFrame(geometry=[shapely.box(*grid_bounds(surveyed))], crs=surveyed.crs)
+        outside = ~buildings.centroid.within(extent.to_crs(site.crs).geometry[0])
+        buildings = pd.concat([buildings[outside], city.buildings.to_crs(site.crs)])
+    buildings = with_heights(buildings)
+    if count := buildings.estimated.sum():
+        notes.append(
+            f"{count:,} of {len(buildings):,} buildings lack a height, so theirs is estimated."
+        )
+    return buildings
+
+
+def inside(outlines: GeoDataFrame, grid: Grid) -> Array:
+    return np.asarray(geometry_mask(outlines.geometry, grid.shape, grid.transform, invert=True))
+
+
+def _covered(site: Site, grid: Grid, water: Array, notes: list[str]) -> Array:
+    """The cells that the layers speak for. Sea that they leave out is added to `water`."""
+    shape = np.ceil(np.multiply(grid.shape, grid.transform.a / sea.CELL_M / sea.STEP_CELLS))
+    rows, cols = (shape.astype(int) * sea.STEP_CELLS).tolist()
+    signs_grid = Grid(
+        grid.crs, grid.transform @ Affine.scale(sea.CELL_M / grid.transform.a), (rows, cols)
+    )
+    signs, wet = sea.Signs.none(signs_grid), np.zeros(signs_grid.shape, bool)
+    for kind, shapes in site.shapes.items():
+        if kind in ("buildings", *COVER_KINDS):
+            cells, _, owner = drawing.areas(shapes.frame.geometry.to_numpy(), signs_grid)
+            signs.mark_land(shapes, cells, owner)  # mapped water too, so that no sea runs up it
+            if kind == "water":
+                signs.mark_water(shapes, cells, owner, signs_grid)
+                wet.put(cells, True)
+    # A beach with no water beside it shows that some is missing.
+    beaches = ndimage.label(signs.beach)[0]
+    signs.beach[np.isin(beaches, beaches[ndimage.binary_dilation(wet, iterations=2)])] = False
+    is_sea, blank = (
+        Raster(each.astype(np.float32), signs_grid).on(grid, "nearest").values > 0
+        for each in sea.sea_and_blank(signs, None, by_beach=True)
+    )
+    covered = ~blank
+    if "coverage" in site.shapes:
+        covered = inside(site.frame("coverage"), grid)
+    if added := (is_sea & covered & (water < 0.5)).sum():
+        area_km2 = added * grid.transform.a**2 / 1e6
+        notes.append(f"{area_km2:,.1f} km² of open water that no layer has are taken as water.")
+        water[is_sea] = 1
+    return covered
+
+
+def _surveyed_sky(dsm: Raster, grid: Grid, day: date, progress: Progress) -> tuple[Array, Array]:
+    factor = int(min(SKY_CELL_M, grid.transform.a) / dsm.grid.transform.a + 1e-6)
+    if factor > 1:
+        dsm = dsm.on(dsm.grid.coarsened(factor), "med")
+    sunshine = clear_day(dsm.grid, day)
+    sky = Raster(sky_view(dsm.values, dsm.grid.transform.a, sunshine, progress), dsm.grid)
+    return (sky if dsm.grid == grid else sky.on(grid)).values, sunshine
+
+
+def _keep_what_is_given(
+    layers: dict[str, Array], site: Site, cell_m: float, notes: list[str]
+) -> None:
+    """Add the distances, and drop each layer whose emptiness would only mean ignorance."""
+    for name, kind, words in (("to_water", "water", "water"), ("to_park", "park", "a park")):
+        if (elsewhere := layers[kind] < 0.5).all():
+            notes.append(f"No layer shows {words} here, so the distance to it is left out.")
+        else:
+            steps = cv2.distanceTransform(
+                elsewhere.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE
+            )
+            layers[name] = steps * np.float32(cell_m)
+    if not (site.survey or layers["canopy"].any()):
+        del layers["canopy"]
+    if not layers["green"].any():
+        notes.append("No layer shows green ground here, so only water and trees count as pervious.")
+    for name in drawing.COVERS:
+        if not layers[name].any():
+            del layers[name]

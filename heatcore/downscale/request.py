@@ -1,0 +1,51 @@
+"""A study from a folder, from uploaded files, or from both."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from heatcore.downscale.city.survey import Reading
+from heatcore.downscale.downscaling import Options, downscale
+from heatcore.downscale.results import Result
+from heatcore.downscale.study import Study, open_study, role_of, study_files, study_name
+from heatcore.io.files import write_files
+from heatcore.io.progress import Progress, between, quiet
+
+_RIVALS = ({"urbclim", "maps"}, {"points", "survey"})
+
+
+@dataclass(frozen=True)
+class Request:
+    """`files` are added to the folder's, and replace its temperatures or its LiDAR."""
+
+    folder: Path | None = None
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    name: str = ""
+    day: date | None = None
+    crs: str | None = None  # of LiDAR that names none
+    estimate_ground: bool = False
+    reference_c: float | None = None
+    compare: bool = False
+
+    @property
+    def options(self) -> Options:
+        return Options(self.day, self.reference_c, self.compare, with_layers=True)
+
+    def read(self, progress: Progress = quiet) -> Study:
+        files = {Path(name).name: content for name, content in self.files.items()}
+        roles = {role_of(Path(name)) for name in files}
+        replaced = {role for rivals in _RIVALS if rivals & roles for role in rivals}
+        own = study_files(self.folder) if self.folder else []
+        own = [path for path in own if path.name not in files and role_of(path) not in replaced]
+        name = self.name or (study_name(self.folder) if self.folder else "Your city")
+        reading = Reading(self.crs, estimate_ground=self.estimate_ground)
+        with TemporaryDirectory() as scratch:
+            write_files(Path(scratch), files)
+            uploads = [Path(scratch, each) for each in files]
+            return open_study(name, [*own, *uploads], reading, progress)
+
+    def run(self, progress: Progress = quiet) -> Result:
+        study = self.read(between(progress, 0, 0.1))
+        return downscale(study, self.options, between(progress, 0.1, 1))

@@ -1,0 +1,186 @@
+"""What is known of a city's form: its layers as shapes, and a survey of heights."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import shapely
+from geopandas import GeoDataFrame
+from rasterio.crs import CRS
+from rasterio.transform import array_bounds, from_origin
+from rasterio.warp import transform_bounds
+
+from heatcore.downscale.city.survey import Survey
+from heatcore.io.errors import InputError
+from heatcore.io.grid import Array, Grid
+from heatcore.io.raster import NoOverlapError, Raster
+from heatcore.io.shapes import OSM_CREDIT, Shapes, in_metres, read_shapes
+
+CELL_M = 5.0
+MOST_CELLS = 40_000_000
+# The first of these that a file's name holds is its kind.
+KINDS = {
+    "coverage": "coverage",
+    "neighbourhoods": "neighbou?rhood",
+    "boundary": "municipality|boundary",
+    "buildings": "building|footprint",
+    "water": "water",
+    "landuse": "land.?use",
+    "green": "land.?cover|natural|green|park(?!ing)|forest|wood",
+    "trees": "(?<!s)tree",
+}
+COVER_KINDS = ("landuse", "green", "water")
+OUTLINES = ("coverage", "boundary", "neighbourhoods")
+_CLASS_OF_FILE = {"park": "park", "forest|wood": "wood", "": "grass"}
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """`shapes` are by kind, in `crs`, which is in metres; so are `bounds`."""
+
+    name: str
+    crs: CRS
+    bounds: Array
+    shapes: dict[str, Shapes]
+    survey: Survey | None = None
+    zones: Raster | None = None  # classes of ground, such as local climate zones
+    notes: list[str] = field(default_factory=list)
+    credit: str = ""
+
+    def frame(self, kind: str) -> GeoDataFrame:
+        if kind in self.shapes:
+            return self.shapes[kind].frame
+        numbers = pd.DataFrame(columns=["height_m", "radius_m"], dtype=float)
+        return GeoDataFrame(
+            numbers.assign(**{"class": "", "subclass": ""}), geometry=[], crs=self.crs
+        )
+
+    @property
+    def buildings(self) -> GeoDataFrame:
+        return self.frame("buildings")
+
+    @property
+    def trees(self) -> GeoDataFrame:
+        return self.frame("trees")
+
+    def grid(self, cell_m: float = CELL_M) -> Grid:
+        west, south, east, north = self.bounds
+        rows, cols = np.ceil(np.array([north - south, east - west]) / cell_m - 1e-6).astype(int)
+        if float(rows) * cols > MOST_CELLS:
+            raise InputError(
+                f"The layers of {self.name} span {(east - west) / 1000:,.1f} × "
+                f"{(north - south) / 1000:,.1f} km, past the limit of "
+                f"{MOST_CELLS * cell_m**2 / 1e6:,.4g} km² at {cell_m:g} m; crop them, and check "
+                "that each has the right CRS."
+            )
+        return Grid(self.crs, from_origin(west, north, cell_m, cell_m), (int(rows), int(cols)))
+
+    @property
+    def base(self) -> str:
+        """The name of the file that sets the site's extent."""
+        if self.survey and "buildings" not in self.shapes:
+            return self.survey.name
+        return self.shapes["buildings"].name
+
+    def aligned_with(self, coarse: Grid) -> "Site":
+        """In the CRS of a coarse map in metres, so that whole cells of 5 m fill one of 100 m."""
+        edges = grid_bounds(coarse)
+        if in_metres(coarse.crs, edges, self.name)[0] != coarse.crs:
+            return self
+        moved = np.array(transform_bounds(self.crs, coarse.crs, *self.bounds))
+        shapes = {
+            kind: Shapes(each.name, each.frame.to_crs(coarse.crs))
+            for kind, each in self.shapes.items()
+        }
+        return replace(self, crs=coarse.crs, bounds=_snapped(moved, edges[[0, 3]]), shapes=shapes)
+
+    def check_overlap(self, name: str, crs: CRS, bounds: Sequence[float] | Array) -> None:
+        west, south, east, north = transform_bounds(crs, self.crs, *bounds)
+        left, bottom, right, top = self.bounds
+        if not (west < right and east > left and south < top and north > bottom):
+            raise NoOverlapError(
+                f"{name} does not overlap {self.base}; check that both are of one city, "
+                "and their CRS."
+            )
+
+
+def kind_of(path: Path) -> str | None:
+    return next((kind for kind, words in KINDS.items() if re.search(words, path.stem, re.I)), None)
+
+
+def grid_bounds(grid: Grid) -> Array:
+    corners = np.reshape(array_bounds(*grid.shape, grid.transform), (2, 2))
+    return np.sort(corners, axis=0).ravel()
+
+
+def _snapped(bounds: Array, corner: Array) -> Array:
+    low, high = (bounds.reshape(2, 2) - corner) / CELL_M
+    return np.ravel(np.array([np.floor(low), np.ceil(high)]) * CELL_M + corner)
+
+
+def read_site(name: str, paths: Sequence[Path], survey: Survey | None) -> Site:
+    """It spans the buildings' layer, or else the survey."""
+    files, notes = [], []
+    for path in paths:
+        shapes = read_shapes(path)
+        if shapes.skipped:
+            notes.append(f"Left out of {path.name}: {shapes.skipped:,} with no geometry.")
+        if shapes.frame.empty:
+            notes.append(f"{path.name} is empty.")
+        else:
+            files.append((kind_of(path) or "", shapes))
+    crs, bounds = _extent(name, files, survey)
+    by_kind: dict[str, list[Shapes]] = {}
+    for kind, shapes in files:
+        by_kind.setdefault(kind, []).append(Shapes(shapes.name, _tidied(kind, shapes, crs)))
+    joined = {
+        kind: Shapes(parts[0].name, pd.concat([each.frame for each in parts], ignore_index=True))
+        for kind, parts in by_kind.items()
+    }
+    credit = OSM_CREDIT if any("class" in shapes.frame for _, shapes in files) else ""
+    site = Site(name, crs, bounds, joined, survey, None, notes, credit)
+    for parts in by_kind.values():
+        for part in parts:
+            site.check_overlap(part.name, crs, part.frame.total_bounds)
+    if survey:
+        site.check_overlap(survey.name, survey.dsm.grid.crs, grid_bounds(survey.dsm.grid))
+    return site
+
+
+def _extent(name: str, files: list[tuple[str, Shapes]], survey: Survey | None) -> tuple[CRS, Array]:
+    if frames := [shapes.frame for kind, shapes in files if kind == "buildings"]:
+        crs = in_metres(CRS.from_user_input(frames[0].crs), frames[0].total_bounds, name)[0]
+        frames += [shapes.frame for kind, shapes in files if kind == "coverage"]
+        boxes = [
+            shapely.box(*transform_bounds(each.crs, crs, *each.total_bounds)) for each in frames
+        ]
+        if all(boxes[0].intersects(box) for box in boxes):  # else the stray one is named later
+            return crs, _snapped(shapely.total_bounds(boxes), np.zeros(2))
+        return crs, np.array(boxes[0].bounds)
+    if survey:
+        return survey.dsm.grid.crs, grid_bounds(survey.dsm.grid)
+    raise InputError(
+        f"{name} holds no buildings; add a file such as buildings.gpkg, a LAZ or dsm.tif."
+    )
+
+
+def _tidied(kind: str, shapes: Shapes, crs: CRS) -> GeoDataFrame:
+    """The columns that the study reads, under one spelling."""
+    columns: Mapping[str, object]
+    if kind in OUTLINES:
+        modelled_k = pd.to_numeric(shapes.column("uhi50p_k", "uhi_k"), errors="coerce")
+        columns = {"name": shapes.column("name").fillna("").astype(str), "modelled_k": modelled_k}
+    elif kind in ("buildings", "trees"):
+        columns = {"height_m": shapes.heights_m(), "radius_m": shapes.metres("radius_m")}
+    else:
+        named = (
+            each for words, each in _CLASS_OF_FILE.items() if re.search(words, shapes.name, re.I)
+        )
+        classes = shapes.classes.replace("", next(named) if kind == "green" else "")
+        detail = shapes.column("subclass").astype("string").str.strip().str.lower()
+        columns = {"class": classes, "subclass": detail.fillna(classes)}
+    placed = shapes.frame.geometry.to_crs(crs).force_2d()
+    return GeoDataFrame(columns, geometry=placed.to_numpy(), crs=crs)

@@ -1,79 +1,97 @@
 """Amsterdam's result, small enough to ship: what the page opens without any data.
 
-`python -m heatcore.downscale.saved STUDY` writes it again.
+`python -m heatcore.downscale.saved STUDY` writes it again. The maps are JPEG 2000, which at this
+size keeps them twice as true as rounding would.
 """
 
+import io
 import json
 import sys
 from dataclasses import asdict
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from rasterio.io import MemoryFile
+from affine import Affine
+from PIL import Image
+from rasterio.crs import CRS
 
-from heatcore.downscale.features import FEATURES
 from heatcore.downscale.results import Result, averaged
 from heatcore.downscale.scores import scores_from
 from heatcore.io.files import write_files
+from heatcore.io.grid import Array, Grid
 from heatcore.io.paths import ASSETS_DIR
-from heatcore.io.raster import Raster, read_raster
+from heatcore.io.raster import Raster
 
 AMSTERDAM = ASSETS_DIR / "amsterdam"
-STEP_K = 0.1
-LAYER_LEVELS = 32
-DISTRICT_LONLAT, DISTRICT_CELLS = (4.899, 52.372), (440, 640)  # the Jordaan to the Marineterrein
+AIR_CELLS_A_BYTE, LAYER_CELLS_A_BYTE = 16, 10
+DISTRICT_LONLAT, DISTRICT_CELLS = (4.899, 52.372), (480, 720)  # the Jordaan to the Marineterrein
 
 
-def _packed(raster: Raster, step: float) -> bytes:
-    """A GeoTIFF of whole steps."""
-    low, grid = step * np.floor(np.nanmin(raster.values) / step), raster.grid
-    levels = np.nan_to_num(np.round((raster.values - low) / step), nan=255).astype(np.uint8)
-    rows, cols = grid.shape
-    place = {"crs": grid.crs, "transform": grid.transform, "height": rows, "width": cols}
-    packing = {"compress": "lzma", "lzma_preset": 9, "blockysize": rows}
-    with MemoryFile() as memory:
-        with memory.open("GTiff", count=1, dtype="uint8", nodata=255, **place, **packing) as file:
-            file.write(levels, 1)
-            file.scales, file.offsets = [step], [low]
-        return bytes(memory.read())
+def _picture(values: Array, kind: str, **options: Any) -> bytes:
+    Image.fromarray(values).save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def _packed(raster: Raster, cells_a_byte: int) -> tuple[bytes, dict[str, Any]]:
+    """The picture, and what turns it back into values on a grid."""
+    values = raster.values
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    step = (high - low) / 255 or 1
+    levels = np.round((np.nan_to_num(values, nan=np.nanmean(values)) - low) / step).astype(np.uint8)
+    content = _picture(levels, "JPEG2000", irreversible=True, quality_layers=[cells_a_byte])
+    crs, transform = raster.grid.crs.to_string(), raster.grid.transform[:6]
+    return content, {"low": low, "step": step, "crs": crs, "transform": transform}
+
+
+def _unpacked(content: bytes, key: dict[str, Any]) -> Raster:
+    values = np.asarray(Image.open(io.BytesIO(content)), np.float32) * key["step"] + key["low"]
+    return Raster(
+        values, Grid(CRS.from_string(key["crs"]), Affine(*key["transform"]), values.shape)
+    )
 
 
 def save(result: Result, folder: Path = AMSTERDAM) -> None:
     """A transfer's map, its central district's features, and its numbers."""
     ((statistic, air),) = result.air.items()
-    middle = air.grid.cells(np.array([DISTRICT_LONLAT]))[0, ::-1].astype(int)
+    middle = air.grid.cells(np.array([DISTRICT_LONLAT]))[0, ::-1].astype(int).tolist()
     rows, cols = (
         slice(at - size // 2, at + size // 2)
         for at, size in zip(middle, DISTRICT_CELLS, strict=True)
     )
-    files = {"air.tif": _packed(air, STEP_K)}
+    maps = {"air": _packed(air, AIR_CELLS_A_BYTE)}
     for name, layer in result.layers.items():
         part = Raster(layer.values[rows, cols], layer.grid.cropped((rows, cols)))
-        span = np.nanmax(part.values) - np.nanmin(part.values)
-        files[f"{name}.tif"] = _packed(part, float(f"{span / LAYER_LEVELS:.1g}"))
+        maps[name] = _packed(part, LAYER_CELLS_A_BYTE)
+    worst_k = np.nanmax(abs(_unpacked(*maps["air"]) - air))
     assert result.scores
     assert result.neighbourhoods is not None
     facts = {
         "name": result.name,
         "statistic": statistic,
         "day": str(result.day),
-        "notes": [*result.notes, f"The saved map is rounded to {STEP_K:g} K."],
+        "notes": [*result.notes, f"The saved map is compressed, by at most {worst_k:.2f} K."],
         "credit": result.credit,
+        "maps": {name: key for name, (_, key) in maps.items()},
         "scores": asdict(result.scores),
         "neighbourhoods": result.neighbourhoods.to_dict("list"),
     }
+    files = {f"{name}.jp2": content for name, (content, _) in maps.items()}
+    files["mapped.png"] = _picture(np.isfinite(air.values), "PNG", optimize=True)
     write_files(folder, files | {"result.json": json.dumps(facts, ensure_ascii=False).encode()})
 
 
 def read_saved(folder: Path = AMSTERDAM) -> Result:
-    def band(name: str) -> Raster:
-        raster = read_raster(folder / f"{name}.tif").raster
-        return Raster(raster.values[0], raster.grid)
-
-    facts, air = json.loads((folder / "result.json").read_bytes()), band("air")
-    statistic = facts["statistic"]
+    facts = json.loads((folder / "result.json").read_bytes())
+    maps = {
+        name: _unpacked((folder / f"{name}.jp2").read_bytes(), key)
+        for name, key in facts["maps"].items()
+    }
+    air, statistic = maps.pop("air"), facts["statistic"]
+    with Image.open(folder / "mapped.png") as mapped:
+        air.values[~np.asarray(mapped)] = np.nan
     return Result(
         facts["name"],
         {statistic: air},
@@ -84,7 +102,7 @@ def read_saved(folder: Path = AMSTERDAM) -> Result:
         facts["credit"],
         date.fromisoformat(facts["day"]),
         neighbourhoods=pd.DataFrame(facts["neighbourhoods"]),
-        layers={name: band(name) for name in FEATURES},
+        layers=maps,
     )
 
 

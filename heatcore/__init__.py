@@ -1,5 +1,6 @@
 """Urban heat planning: draw on a satellite tile, get surface and air temperature."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,11 @@ if TYPE_CHECKING:
     from heatcore.whatif.search import propose
     from heatcore.whatif.settings import Settings
     from heatcore.whatif.simulation import simulate
+
+# The threads of OpenMP and OpenBLAS spin as they wait, which beside any other busy program makes
+# torch, NumPy and LightGBM ten times slower. These are read when those are imported.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 __all__ = [
     "InputError",

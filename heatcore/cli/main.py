@@ -1,5 +1,7 @@
 """The commands."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -146,6 +148,8 @@ def evaluate(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that staged files are removed
+    gc.set_threshold(200_000)  # importing torch makes a million objects and no garbage
+    atexit.register(gc.freeze)  # nor need they be collected as the process ends
     try:
         cli()
     except InputError as error:

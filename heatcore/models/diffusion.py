@@ -57,3 +57,14 @@ class Diffusion:
             output = denoise(x, torch.full((), timestep, device=anchor.device))
             x0 = signal * x - rest * output if self.predicts_velocity else output
         return x0
+
+    def sample_both_ways(
+        self, denoiser: Callable[[Tensor], Denoiser], conditions: Tensor, noise: Tensor
+    ) -> Tensor:
+        """The mean of two samples: from the noise, and from its negative with all turned round.
+
+        That cancels most of the sampling scatter and any leaning to one side, which would
+        otherwise pass for effects of a plan.
+        """
+        turned = self.sample(denoiser(conditions.flip(2, 3)), -noise.flip(2, 3))
+        return (self.sample(denoiser(conditions), noise) + turned.flip(2, 3)) / 2

@@ -76,16 +76,11 @@ class InpaintModel(StoredModel):
         return masked_mean(importance * (error.square() + 4).sqrt(), known)
 
     def sample(self, layers: Tensor) -> Tensor:
-        """The mean of four samples, each with the tile mirrored another way."""
-        if not layers[:, CONDITIONS - 1].any():  # no gap in this chunk
-            return torch.zeros_like(layers[:, :LAYERS])
-
-        def one(axes: tuple[int, ...], sign: int) -> Tensor:
-            given, noise = layers.flip(axes).split([CONDITIONS, LAYERS], 1)
-            return self.diffusion.sample(self._denoiser(given), sign * noise).flip(axes)
-
-        ways = (((), 1), ((2, 3), -1), ((2,), 1), ((3,), -1))
-        return torch.stack([one(*way) for way in ways]).mean(0)
+        """The correction, from the conditions followed by the noise."""
+        given, noise = layers.split([CONDITIONS, LAYERS], 1)
+        if not given[:, -1].any():  # no gap in this chunk
+            return torch.zeros_like(noise)
+        return self.diffusion.sample_both_ways(self._denoiser, given, noise)
 
     def inpaint(self, conditions: Array, seed: int) -> Array:
         """All layers."""

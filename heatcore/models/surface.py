@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -118,18 +119,11 @@ class SurfaceModel(StoredModel):
         return masked_mean(functional.huber_loss(output, wanted, reduction="none"), known)
 
     def sample(self, layers: Tensor) -> Tensor:
-        """From the conditions and, as the last channel, the noise.
-
-        It is the mean of two samples, one from the noise and one from its negative with the tile
-        turned half round. That cancels most of the sampling scatter and any leaning to one side,
-        which would otherwise pass for effects of the plan.
-        """
-
-        def one(layers: Tensor, sign: int) -> Tensor:
-            given, start = layers.split([CONDITIONS, 1], 1)
-            return self.diffusion.sample(lambda x, t: self(x, t, given, self.code), sign * start)
-
-        return (one(layers, 1) + one(layers.flip(2, 3), -1).flip(2, 3)) / 2
+        """From the conditions and, as the last channel, the noise."""
+        return self.diffusion.sample_both_ways(
+            lambda given: partial(self, conditions=given, code=self.code),
+            *layers.split([CONDITIONS, 1], 1),
+        )
 
     def generate(self, conditions: Array, noise: Array) -> Array:
         """Anomalies for (batch, CONDITIONS, rows, cols), all from the same noise."""

@@ -7,7 +7,7 @@ import streamlit as st
 from heatcore.backend.download import Outcome, Study, download, missing_parts
 from heatcore.io.errors import InputError
 from heatcore.io.paths import download_dir
-from heatcore.ui.jobs import Job, show_progress
+from heatcore.ui.jobs import Job
 from heatcore.ui.messages import notice, small_print
 
 _jobs: dict[Study, Job[Outcome]] = {}
@@ -21,11 +21,10 @@ def download_button(name: str) -> None:
     study = Study(name)
     job = _jobs.get(study)
     if job and job.is_alive():
-        with st.container(width=380):
-            show_progress(job)
+        _show_progress(job)
     elif missing := missing_parts(study, download_dir()):
         fault = _fault(study) if job else ""
-        label = "Download failed" if fault else "Download real data"
+        label = "Download incomplete" if fault else "Download real data"
         with st.popover(label, icon=":material/download:"), st.container(width=440):
             if fault:
                 notice(fault)
@@ -38,6 +37,16 @@ def download_button(name: str) -> None:
             st.button(
                 action, key=f"download {study}", type="primary", on_click=_start, args=[study]
             )
+
+
+@st.fragment(run_every=1.5)
+def _show_progress(job: Job[Outcome]) -> None:
+    """No taller than the button, so that the page under it stays where it is."""
+    if not job.is_alive():
+        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="center", width=260):
+        st.progress(min(job.share_done, 1.0), f"Downloading, {job.share_done:.0%}", width=150)
+        st.button("Cancel", "cancel download", on_click=setattr, args=(job, "cancelled", True))
 
 
 def _start(study: Study) -> None:

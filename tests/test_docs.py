@@ -1,0 +1,61 @@
+"""The manual's commands and links."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from heatcore.cli.main import cli
+from tests.helpers import run_command
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("assets/**/*.md")]
+each_page = pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.stem)
+
+
+def commands(page):
+    shell = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)).replace("\\\n", "")
+    lines = re.findall(r"^(?:\w+=\S+ )*(?:\.venv/bin/)?heatcore (.*?)(?: &)?$", shell, re.M)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+@each_page
+def test_each_command_exists_with_those_options_and_values(page):
+    for words in commands(page):
+        command = get_command(cli)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        with command.make_context(page.name, words) as context:
+            assert not context.args
+
+
+@each_page
+def test_each_link_leads_to_a_file_and_a_heading(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_reference_names_every_command():
+    reference = (ROOT / "docs/formats.md").read_text()
+    named = set(re.findall(r"`(?:heatcore )?([a-z]+)", reference))
+    assert set(get_command(cli).commands) <= named
+
+
+def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "assets").symlink_to(ROOT / "assets")
+    said = [run_command(*words).stdout for words in commands(ROOT / "docs/tutorial.md")]
+    assert "cools" in said[0]
+    assert (tmp_path / "council/report.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_each_part_of_a_paper_lives_where_the_table_says():
+    paths = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/papers.md").read_text())
+    assert len(paths) > 30
+    assert [path for path in paths if not (ROOT / "heatcore" / path).exists()] == []

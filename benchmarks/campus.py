@@ -3,10 +3,8 @@
 Run `python -m benchmarks.campus` with HEATCORE_DATA set.
 """
 
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from functools import partial
@@ -18,6 +16,7 @@ import pandas as pd
 from pykrige.rk import RegressionKriging
 from sklearn.ensemble import RandomForestRegressor
 
+from benchmarks import common
 from heatcore.campus.layers import cell_centres
 from heatcore.campus.network import Network, open_folder
 from heatcore.io.paths import data_dir
@@ -28,12 +27,7 @@ AT = pd.Timestamp("2016-06-25 20:00Z")
 
 def report(what: str, jobs: Iterable[Callable[[], object]]) -> None:
     """The median of the jobs' times."""
-    times_s = []
-    for job in jobs:
-        start = time.perf_counter()
-        job()
-        times_s.append(time.perf_counter() - start)
-    print(f"| {what} | {median(times_s):.2f} s |", flush=True)
+    common.report(what, median(map(common.seconds, jobs)))
 
 
 def pykrige_maps(network: Network) -> None:
@@ -53,19 +47,17 @@ def pykrige_maps(network: Network) -> None:
 def in_python(folder: Path) -> None:
     network = open_folder(folder)
     report("Python: the first map, with checks and covariates", [partial(network.readings_map, AT)])
-    for what, times in {
-        "a further map": pd.date_range(AT, periods=9, freq="5h"),
-        "the first map in another month": pd.date_range("2015-07-10T20:00Z", None, 3, "30D"),
-    }.items():
-        report(f"Python: {what}", (partial(network.readings_map, each) for each in times))
-    report("PyKrige's RegressionKriging, the same map", [partial(pykrige_maps, network)] * 3)
+    hours, months = (pd.date_range(AT, periods=4, freq=step)[1:] for step in ("5h", "30D"))
+    ours_s = median(common.seconds(partial(network.readings_map, each)) for each in hours)
+    theirs_s = common.median_s(partial(pykrige_maps, network))
+    common.beside("Python: a further map", ours_s, "PyKrige's RegressionKriging", theirs_s)
+    report("Python: another month's first map", (partial(network.readings_map, t) for t in months))
     report("Python: a day's forecast", [partial(network.forecast, AT, pd.Timedelta("24h"))] * 5)
 
 
 def as_commands(folder: Path, out: Path) -> None:
     def command(*arguments: object) -> Callable[[], object]:
-        words = [sys.executable, "-m", "heatcore", *map(str, arguments)]
-        return partial(subprocess.run, words, check=True, capture_output=True)
+        return partial(common.command_s, *arguments)
 
     readings, at = folder / "observations.parquet", ("--at", AT.isoformat())
     network = (readings, "--stations", folder / "stations.csv")

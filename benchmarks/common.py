@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
@@ -25,6 +26,15 @@ def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def median_s(work: Callable[[], object], runs: int = 3) -> float:
+    return median(seconds(work) for _ in range(runs))
+
+
+def beside(what: str, ours_s: float, peer: str, theirs_s: float) -> None:
+    """The ratio is the peer's time over ours."""
+    print(f"| {what} | {ours_s:.2f} s; {peer} {theirs_s:.2f} s: {theirs_s / ours_s:.2f} × |")
 
 
 def write_tile(source: Scene, side: int, path: Path) -> Scene:

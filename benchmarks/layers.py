@@ -15,7 +15,7 @@ from pykrige import OrdinaryKriging
 from rasterio.fill import fillnodata
 
 import heatcore
-from benchmarks.common import command_s, report, seconds, write_tile
+from benchmarks.common import beside, command_s, report, seconds, write_tile
 from heatcore.io.paths import data_dir
 from heatcore.models.air import AirModel
 from heatcore.models.air_maps import air_map
@@ -32,15 +32,16 @@ def time_surface(source: Scene, folder: Path) -> None:
     plain = replace(source.rgb_only(), lst_c=None)
     features = boosting_features(plain, 30)
     trees = boosting().fit(features.reshape(-1, 30)[::10], source.layers[-1].ravel()[::10])
+
+    def boosted(scene: Scene) -> None:
+        trees.predict(boosting_features(scene, 30).reshape(-1, 30), n_jobs=os.cpu_count())
+
     for side in (512, 1024, 2048):
         scene = write_tile(plain, side, folder / f"rgb-{side}.tif")
+        trees_s = seconds(partial(boosted, scene))
         for kind in ("unet", "diffusion"):
-            work = partial(surface_map, scene, surface_model(kind))
-            report(f"Python, {side}²: `lst` from RGB, {kind}", seconds(work))
-        if side == 1024:
-            start = time.perf_counter()
-            trees.predict(boosting_features(scene, 30).reshape(-1, 30), n_jobs=os.cpu_count())
-            report("LightGBM, 1024²: features and prediction", time.perf_counter() - start)
+            ours_s = seconds(partial(surface_map, scene, surface_model(kind)))
+            beside(f"Python, {side}²: `lst` from RGB, {kind}", ours_s, "LightGBM", trees_s)
     for kind in ("unet", "diffusion"):
         line = ["lst", "--out", folder / "out.tif", "--model", kind]
         report(f"Command, 1024²: `lst`, {kind}", command_s(*line, folder / "rgb-1024.tif"))
@@ -53,12 +54,11 @@ def time_air(scene: Scene, path: Path) -> None:
     rows, cols = random.integers(0, 512, (2, 20))
     stations = Stations.on(scene.grid, rows, cols, random.normal(30, 1, 20), "")
     report(f"Python, {size}: `air`", seconds(partial(air_map, scene, model)))
-    report(
-        f"Python, {size}: with 20 stations", seconds(partial(air_map, scene, model, hints=stations))
-    )
+    ours_s = seconds(partial(air_map, scene, model, hints=stations))
     kriging = OrdinaryKriging(stations.cols, stations.rows, stations.values_c, "exponential")
     axis = np.arange(float(scene.grid.shape[0]))
-    report(f"PyKrige, {size}: 20 stations", seconds(partial(kriging.execute, "grid", axis, axis)))
+    theirs_s = seconds(partial(kriging.execute, "grid", axis, axis))
+    beside(f"Python, {size}: `air` with 20 stations", ours_s, "PyKrige", theirs_s)
     report(f"Command, {size}: `air`", command_s("air", path, "--out", path.with_name("out.tif")))
 
 
@@ -66,9 +66,9 @@ def time_fill(scene: Scene, folder: Path) -> None:
     side = scene.grid.shape[0]
     gaps = scan_lines(scene.grid.shape, np.random.default_rng(0))
     gapped = write_tile(scene.masked(gaps), side, path := folder / "gaps.tif")
-    report(f"Python, {side}²: `fill`, six bands", seconds(partial(fill_scene, gapped)))
+    ours_s = seconds(partial(fill_scene, gapped))
     gdal_s = seconds(lambda: [fillnodata(np.nan_to_num(each), ~gaps) for each in gapped.layers])
-    report(f"GDAL's fillnodata, {side}²", gdal_s)
+    beside(f"Python, {side}²: `fill`, six bands", ours_s, "GDAL's fillnodata", gdal_s)
     report(f"Command, {side}²: `fill`", command_s("fill", path, "--out", folder / "out.tif"))
 
 

@@ -1,15 +1,13 @@
 """Times San Francisco's subgrids beside GDAL and a random forest: python -m benchmarks.subgrid"""
 
-import subprocess
 import sys
-import time
-from collections.abc import Callable
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from rasterio.features import rasterize
 from sklearn.ensemble import RandomForestRegressor
 
+from benchmarks.common import beside, command_s, median_s, report
 from heatcore.io import burn
 from heatcore.io.paths import data_dir
 from heatcore.io.shapes import read_shapes
@@ -26,15 +24,6 @@ EDITS = {
     "Buildings 15 m taller": Edit(raise_m=15),
     "20% water": Edit(water_share=0.2),
 }
-
-
-def median_s(work: Callable[[], object], runs: int = 3) -> float:
-    times_s = []
-    for _ in range(runs):
-        start_s = time.perf_counter()
-        work()
-        times_s.append(time.perf_counter() - start_s)
-    return float(np.median(times_s))
 
 
 def main() -> None:
@@ -64,21 +53,16 @@ def main() -> None:
         city.air(when).air_c[::STEP, ::STEP][study.layers.land[::STEP, ::STEP]][::20],
     )
 
+    print("| San Francisco, the median of three runs | Time |\n|---|---|")
+    beside("Building heights to cells", median_s(our_heights), "rasterio", median_s(gdals_heights))
+    ours_s = median_s(lambda: City(study, model).air(when))
+    forest_s = median_s(lambda: forest.predict(features()))
+    beside("The city, from its layers", ours_s, "a forest of 100 trees", forest_s)
+    report("The city, from its files", median_s(lambda: City(open_study(folder), model).air(when)))
     with TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "heatcore", "subgrid", str(folder), "--out", out]
-        jobs = {
-            "Building heights to cells": our_heights,
-            "The same with rasterio": gdals_heights,
-            "The city, from its layers": lambda: City(study, model).air(when),
-            "The same with a forest of 100 trees": lambda: forest.predict(features()),
-            "The city, from its files": lambda: City(open_study(folder), model).air(when),
-            "The command, start to end": lambda: subprocess.run(
-                command, check=True, capture_output=True
-            ),
-            "One edited subgrid": lambda: city.change((12, 12), Edit(green_share=0.3), when, 25),
-        }
-        rows = [[name, f"{median_s(job):.3f}"] for name, job in jobs.items()]
-    print(Table("San Francisco, the median of three runs.", ["Job", "Seconds"], rows))
+        report("The command, start to end", command_s("subgrid", folder, "--out", out))
+    greener = Edit(green_share=0.3)
+    report("One edited subgrid", median_s(lambda: city.change((12, 12), greener, when, 25)))
 
     ranked, rows = city.ranking(city.air(when))[::10], []
     for name, edit in EDITS.items():

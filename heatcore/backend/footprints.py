@@ -5,7 +5,9 @@ from typing import Any
 from heatcore.backend.tasks import Lane, task
 from heatcore.downscale.city import build
 from heatcore.downscale.city.build import CityModel
+from heatcore.downscale.city.corpus import Corpus
 from heatcore.downscale.city.model import FootprintModel
+from heatcore.downscale.city.recipe import best_of_four, evaluation
 from heatcore.downscale.city.sites import Site
 from heatcore.downscale.city.survey import Survey
 from heatcore.downscale.city.transfer import transfer
@@ -32,3 +34,17 @@ def build_city(
 def tune_footprints(start: FootprintModel, site: Site, run: Run) -> tuple[FootprintModel, Table]:
     """Teach the footprint network one city, and score it there before and after."""
     return transfer(start, site, run)
+
+
+@task(Lane.TRAINING)
+def train_footprints(corpus: Corpus, run: Run) -> FootprintModel:
+    """Train the four footprint networks, and give the best."""
+    return best_of_four(corpus, run)
+
+
+@task(Lane.TRAINING)
+def score_footprints(
+    corpus: Corpus, model: FootprintModel | None = None, progress: Progress = quiet
+) -> list[Table]:
+    """Score a footprint network, by default the installed one, on sites kept back."""
+    return evaluation(model or FootprintModel.installed(), corpus, progress)

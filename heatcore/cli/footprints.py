@@ -53,7 +53,7 @@ def footprints(
     with progress_bar() as progress:
         reading = Reading(crs, z_unit, bounds, estimate_ground)
         survey = read_survey(sources, reading, between(progress, 0, 0.3))
-        from heatcore.downscale.city.build import build_city
+        from heatcore.backend.footprints import build_city
         from heatcore.downscale.city.model import FootprintModel
 
         model = FootprintModel.load(weights) if weights else None
@@ -65,7 +65,7 @@ def footprints(
 
 
 @tune.command("footprints")
-def tune_footprints(
+def tune_to_city(
     sources: Sources,
     out: Out,
     buildings: Annotated[
@@ -80,11 +80,11 @@ def tune_footprints(
 ) -> None:
     """Teach the footprint network your own city, and score it there before and after."""
     with progress_bar() as progress:
+        from heatcore.backend.footprints import tune_footprints
         from heatcore.downscale.city.model import FootprintModel
         from heatcore.downscale.city.sites import classified_site, outlined_site
         from heatcore.downscale.city.survey import Reading, read_survey
         from heatcore.downscale.city.training import TUNE_STEPS
-        from heatcore.downscale.city.transfer import transfer
         from heatcore.models.training import Run
 
         write_files(out.parent, {})  # fail now, not after the training
@@ -94,6 +94,6 @@ def tune_footprints(
         else:
             site = classified_site(name, sources, reading)
         start = FootprintModel.load(weights) if weights else FootprintModel.installed()
-        model, table = transfer(start, site, Run(steps or TUNE_STEPS, seed, progress))
+        model, table = tune_footprints(start, site, Run(steps or TUNE_STEPS, seed, progress))
         model.save(out.parent, out.stem)
     print(f"{table}\n\nWrote {out}, for `heatcore footprints --weights`.")

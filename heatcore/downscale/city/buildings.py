@@ -27,6 +27,7 @@ WALL_CHANCE = 0.3
 STEP_M = 2.5  # more than a steep roof rises over three cells
 CORE_M2 = 5.0  # what is left of the smallest part without its walls
 SAME_ROOF_M = 1.0
+CUT_M = 3.0  # bends in a cut that enclose less than this squared are straightened
 LOWEST_M = 1.5
 PRECISION_M = 0.01
 MARGIN_CELLS = 4
@@ -76,7 +77,7 @@ def _solids(block: _Block) -> list[tuple[float, float, BaseGeometry]]:
     parts = _parts(block)
     patches, labels = zip(*traced(parts, block.transform), strict=True)
     # The parts fill the window, so this also keeps an outline within the survey.
-    cut = shapely.coverage_simplify(np.array(patches), 1.5, simplify_boundary=False)
+    cut = shapely.coverage_simplify(np.array(patches), CUT_M, simplify_boundary=False)
     pieces, owners = shapely.get_parts(shapely.intersection(cut, outline), return_index=True)
     solids = []
     for piece, owner in _absorbed(pieces, owners):
@@ -132,5 +133,9 @@ def _without_overlaps(frame: geopandas.GeoDataFrame) -> geopandas.GeoDataFrame:
         if blocks[first] < blocks[second]:
             outlines[second] = outlines[second].difference(outlines[first])
     tidy = [polygons_of(each.simplify(2 * PRECISION_M)) for each in outlines]
+    # A courtyard that touches the outer wall at a point would put four faces on one edge.
+    tidy = [
+        each if each.boundary.is_simple else each.buffer(-0.03, join_style="mitre") for each in tidy
+    ]
     frame = frame.set_geometry(tidy, crs=frame.crs).explode()
     return frame[frame.area >= SMALLEST_M2].reset_index(drop=True)

@@ -13,34 +13,28 @@ _DUTCH = Reading(crs="EPSG:28992")
 
 @dataclass(frozen=True)
 class Corpus:
-    """The `lidar` folder of the data. Sites are read when they are asked for."""
+    """No network learns `test` or `test_tiles`, and only a copy learns `transfer`."""
 
-    folder: Path
+    training: list[Site]
+    validation: Site
+    test: Site
+    test_tiles: list[Site]
+    transfer: Site
 
-    @classmethod
-    def open(cls, data: Path) -> "Corpus":
-        for name in (VALIDATION, TEST, TRANSFER):
-            if not (data / "lidar" / name / "dsm.tif").is_file():
-                raise InputError(
-                    f"{data} has no lidar/{name}/dsm.tif; see docs/footprints.md for the layout, "
-                    "or use `heatcore tune footprints` for a city of your own."
-                )
-        return cls(data / "lidar")
 
-    def fingerprint(self) -> list[tuple[str, int]]:
-        return [(str(path), path.stat().st_size) for path in sorted(self.folder.glob("*/*"))]
-
-    def site(self, name: str) -> Site:
-        return folder_site(self.folder / name)
-
-    def training(self) -> list[Site]:
-        """Every site with outlines that has no other part, and Delft's classified points."""
-        names = {path.parent.name for path in self.folder.glob("*/buildings*")}
-        sites = [self.site(name) for name in sorted(names - {VALIDATION, TEST, TRANSFER})]
-        delft = sorted(self.folder.glob("laz/delft*.laz"))
-        return sites + ([classified_site("delft", delft, _DUTCH)] if delft else [])
-
-    def test_tiles(self) -> list[Site]:
-        """Amsterdam's classified point tiles, which no network learns."""
-        tiles = sorted(self.folder.glob("laz/ams*.laz"))
-        return [classified_site(tile.stem, [tile], _DUTCH) for tile in tiles]
+def read_corpus(data: Path) -> Corpus:
+    """From the `lidar` folder of the data. A site with no other part is for training."""
+    folder, roles = data / "lidar", (VALIDATION, TEST, TRANSFER)
+    others = sorted({path.parent.name for path in folder.glob("*/buildings*")} - set(roles))
+    delft, tiles = (sorted(folder.glob(f"laz/{town}*.laz")) for town in ("delft", "ams"))
+    if not (all((folder / name).is_dir() for name in roles) and (others or delft)):
+        raise InputError(
+            f"{folder} lacks one of {', '.join(roles)} or a site to train on; fetch them with "
+            "`heatcore download amsterdam`, or use `heatcore tune footprints` for your own city."
+        )
+    training = [folder_site(folder / name) for name in others]
+    if delft:
+        training.append(classified_site("delft", delft, _DUTCH))
+    validation, test, transfer = (folder_site(folder / name) for name in roles)
+    test_tiles = [classified_site(tile.stem, [tile], _DUTCH) for tile in tiles]
+    return Corpus(training, validation, test, test_tiles, transfer)

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from heatcore.downscale.city.corpus import TEST, TRANSFER, VALIDATION, Corpus
+from heatcore.downscale.city.corpus import TEST, VALIDATION, Corpus
 from heatcore.downscale.city.model import FootprintModel
 from heatcore.downscale.city.networks import PAPER, SMALL
 from heatcore.downscale.city.scoring import BASELINE, Score, baseline, score, score_table
@@ -18,7 +18,7 @@ AIM_IOU, AIM_HEIGHT_M = 0.87, 1.0
 
 def best_of_four(corpus: Corpus, run: Run, paper_size: bool = False) -> FootprintModel:
     """Each network is scored on the validation site; the best then learns that site too."""
-    sites, validation = corpus.training(), corpus.site(VALIDATION)
+    sites, validation = corpus.training, corpus.validation
     models = {
         name: trained(FootprintModel.fresh(run.seed, network=name, **size), sites, run.part(i, 5))
         for i, (name, size) in enumerate((PAPER if paper_size else SMALL).items())
@@ -46,7 +46,7 @@ def comparison(model: FootprintModel) -> Table:
 
 
 def evaluation(model: FootprintModel, corpus: Corpus, progress: Progress) -> list[Table]:
-    network, site = model.settings["network"], corpus.site(TEST)
+    network, site = model.settings["network"], corpus.test
     ours = score(model, [site])
     tables = [
         score_table(
@@ -56,10 +56,10 @@ def evaluation(model: FootprintModel, corpus: Corpus, progress: Progress) -> lis
             f"IoU {ours.iou:.3f} (the aim, {AIM_IOU}, is {met(ours.iou >= AIM_IOU)}).",
         )
     ]
-    if tiles := corpus.test_tiles():
+    if tiles := corpus.test_tiles:
         scores = {BASELINE: baseline(tiles), network: score(model, tiles)}
         caption = f"On {len(tiles)} Amsterdam tiles, against their building class."
         tables.append(score_table(scores, "Held-out point clouds", caption))
     tables.append(comparison(model))
     run = Run(TUNE_STEPS, 0, progress)
-    return [*tables, transfer(model, corpus.site(TRANSFER), run, from_nothing=True)[1]]
+    return [*tables, transfer(model, corpus.transfer, run, from_nothing=True)[1]]

@@ -1,5 +1,6 @@
 """Surveyed ground whose buildings are known, to learn from and to score on."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from heatcore.io.vector import Limits, read_frame
 
 OUTLINE_LIMITS = Limits(200_000_000, 500_000, 10_000_000)
 TREE_M = 2.5
+MOST_KM2 = 1.0  # training holds several versions of a site in memory
 
 
 @dataclass(frozen=True)
@@ -36,14 +38,28 @@ class Site:
     targets: Array
     outlines: geopandas.GeoDataFrame | None = None
 
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.surfaces[0].tobytes() + self.targets.tobytes()).hexdigest()
+
     def within(self, cells: Array) -> "Site":
         """The same site, known only in those cells."""
         return replace(self, targets=np.where(cells, self.targets, np.nan))
 
 
+def _grid_of(survey: Survey) -> Grid:
+    grid = working_grid(survey.dsm.grid)
+    if (area_km2 := outline_of(grid).area / 1e6) > MOST_KM2 * 1.01:
+        raise InputError(
+            f"{survey.name} covers {area_km2:.2f} km², past the limit of {MOST_KM2:g} km² for a "
+            "site to learn from; choose a part with --bounds."
+        )
+    return grid
+
+
 def outlined_site(name: str, survey: Survey, outlines: Source, canopy: Path | None = None) -> Site:
     """From building outlines that are complete over the survey, and perhaps canopy heights."""
-    grid = working_grid(survey.dsm.grid)
+    grid = _grid_of(survey)
     frame = read_frame(outlines, OUTLINE_LIMITS).to_crs(grid.crs)
     frame = frame[(frame.area > 0) & frame.intersects(outline_of(grid))]
 
@@ -67,7 +83,7 @@ def outlined_site(name: str, survey: Survey, outlines: Source, canopy: Path | No
 def classified_site(name: str, sources: Sequence[Source], reading: Reading) -> Site:
     """From points with a building class. The classes make the targets and nothing else."""
     survey, files = read_survey(sources, reading), survey_files(sources)
-    grid = survey.dsm.grid
+    grid = _grid_of(survey)
     size = grid.shape[0] * grid.shape[1]
     sums = np.zeros((5, size))
     for source in filter(holds_points, files):

@@ -219,3 +219,12 @@ def test_the_ground_is_found_under_a_wide_hall_beside_a_hill():
 def test_real_files_in_feet(data, name, highest_m):
     survey = read_survey([data / "lidar" / "laz" / name])
     assert np.nanmax(survey.dsm) == pytest.approx(highest_m, abs=0.02)  # the header's, in metres
+
+
+def test_on_a_hillside_a_viaduct_is_ground_and_a_roof_of_its_height_is_not():
+    north_m, east_m = np.mgrid[:200, :300].astype(np.float32)
+    slope_m = 0.25 * north_m
+    deck_m = np.where(abs(north_m - 60) < 8, np.clip(7 - abs(east_m - 150) * 0.06, 0, 6), 0)
+    roof_m = np.where((abs(north_m - 140) < 8) & (abs(east_m - 150) < 60), 6, 0)
+    above_m = rough_ground(slope_m + deck_m + roof_m, 1) - slope_m
+    assert above_m[[60, 140, 195], 150] == pytest.approx([6, 0, 0], abs=0.4)

@@ -17,9 +17,10 @@ it gives each cell's chance of being a building, a tree, or a wall between two b
 
 `heatcore train footprints --steps {steps} --seed {seed}`.
 
-It learnt {", ".join(model.facts["sites"])}. The last of these first served to choose among the four
-networks and to set the outlines' thresholds. The sites were also shown with filled gaps, coarser
-cells, no trees, hills and each other's trees and roofs.
+It learnt {", ".join(model.facts["sites"])}.
+The last of these first served to choose among the four networks and to tune the training. The sites
+were also shown with filled gaps, coarser cells, no trees, hills and each other's trees and roofs.
+The shipped weights were trained with a simpler ground filter, so a new run differs a little.
 
 ## Scores
 
@@ -31,8 +32,8 @@ From `heatcore evaluate footprints`. They are of the finished outlines, cell by 
 
 - It has seen under 1 km² of flat Dutch towns. Elsewhere, check it against local outlines with
   `heatcore tune footprints`.
-- Ships, viaducts and canopies can pass for buildings. Roofs under trees, and roofs that rise
-  from the ground like a ramp, can be missed.
+- A viaduct whose ramps lie outside the survey can pass for a building, as can ships and
+  canopies. Sheds, roofs under trees and roofs that rise from the ground like a ramp can be missed.
 - A point cloud's highest returns show the roof's edge, which overhangs the walls.
 
 ## Terms
@@ -40,5 +41,5 @@ From `heatcore evaluate footprints`. They are of the finished outlines, cell by 
 The shipped weights learnt from AHN (public domain) and from 3DBAG's outlines (© 3DBAG by tudelft3d
 and 3DGI, CC BY 4.0), with canopy heights from jsscmnhn/UMEP_thesis and Delft's points from
 tudelft3d/3dfier (both repositories GPL-3.0). OpenStreetMap (ODbL) and UMEP's Gothenburg data
-served only for scores.
+are not in the weights.
 """

@@ -6,13 +6,14 @@ from heatcore.downscale.city.corpus import TEST, VALIDATION, Corpus
 from heatcore.downscale.city.model import FootprintModel
 from heatcore.downscale.city.networks import PAPER, SMALL
 from heatcore.downscale.city.scoring import BASELINE, Score, baseline, score, score_table
+from heatcore.downscale.city.sites import Site
 from heatcore.downscale.city.training import TUNE_STEPS, trained
 from heatcore.downscale.city.transfer import transfer
 from heatcore.io.progress import Progress
 from heatcore.models.tables import Table, met
 from heatcore.models.training import Run
 
-STEPS = 4000
+STEPS = 2400
 AIM_IOU, AIM_HEIGHT_M = 0.87, 1.0
 
 
@@ -35,7 +36,7 @@ def comparison(model: FootprintModel) -> Table:
     """As recorded in the weights, since only one of the four networks is kept."""
     scores = {name: Score(**each) for name, each in model.facts["compared"].items()}
     network = model.settings["network"]
-    verdict = f"{network} is the best."
+    verdict = f"{network} has the highest IoU."
     if (error_m := scores[network].height_error_m) is not None:
         verdict += (
             f" Its median error of height against 3DBAG is {error_m:.2f} m (the aim, under "
@@ -45,21 +46,26 @@ def comparison(model: FootprintModel) -> Table:
     return score_table(scores, "The four networks", caption, verdict)
 
 
+def _held_out(model: FootprintModel, sites: list[Site], title: str, caption: str) -> Table:
+    ours = score(model, sites)
+    verdict = f"IoU {ours.iou:.3f} (the aim, {AIM_IOU}, is {met(ours.iou >= AIM_IOU)})."
+    scores = {BASELINE: baseline(sites), model.settings["network"]: ours}
+    return score_table(scores, title, caption, verdict)
+
+
 def evaluation(model: FootprintModel, corpus: Corpus, progress: Progress) -> list[Table]:
-    network, site = model.settings["network"], corpus.test
-    ours = score(model, [site])
-    tables = [
-        score_table(
-            {BASELINE: baseline([site]), network: ours},
-            "A held-out Dutch site",
-            f"On {TEST}, from AHN's surface model alone, against OpenStreetMap's outlines.",
-            f"IoU {ours.iou:.3f} (the aim, {AIM_IOU}, is {met(ours.iou >= AIM_IOU)}).",
-        )
-    ]
+    tables = []
     if tiles := corpus.test_tiles:
-        scores = {BASELINE: baseline(tiles), network: score(model, tiles)}
-        caption = f"On {len(tiles)} Amsterdam tiles, against their building class."
-        tables.append(score_table(scores, "Held-out point clouds", caption))
-    tables.append(comparison(model))
-    run = Run(TUNE_STEPS, 0, progress)
-    return [*tables, transfer(model, corpus.transfer, run, from_nothing=True)[1]]
+        caption = (
+            f"On {len(tiles)} Amsterdam tiles of 52 m, kept out of training and of tuning, against "
+            "their building class."
+        )
+        tables.append(_held_out(model, tiles, "Held-out point clouds", caption))
+    caption = (
+        f"On {TEST}, from AHN's surface model alone, against OpenStreetMap's outlines. No network "
+        "learnt it, but the ground filter was corrected on its viaduct and a low roof, so this "
+        "score flatters: before that correction a U-Net scored 0.675."
+    )
+    tables.append(_held_out(model, [corpus.test], "A site kept out of training", caption))
+    _, moved = transfer(model, corpus.transfer, Run(TUNE_STEPS, 0, progress), from_nothing=True)
+    return [*tables, comparison(model), moved]

@@ -4,14 +4,17 @@ import numpy as np
 from scipy import ndimage
 
 from heatcore.io.grid import Array
-from heatcore.scene.filters import block_mean, enlarge
+from heatcore.scene.filters import block_mean, blur, enlarge
 
 BLOCK_M = 2.0
 RADII_M = (*range(2, 40, 2), *range(40, 101, 4))  # so a roof may be 200 m across
-STEP_M, SLOPE, WALL_M = 0.3, 0.1, 1.4
+STEP_M, SLOPE = 0.3, 0.1
+LEDGE_M, STOREY_M = 1.0, 2.5  # a drop between these may be a bank or a low roof
+ROAD_M2 = 1500.0  # of two such, a smooth one this large is taken for a road
 PIT_M = 3.0  # a block this far below the others near it is a false echo
 ROAD_SLOPE, HILL_SLOPE = 0.15, 0.6
 GROUNDED_SHARE = 0.25
+SWELL_M, FLAT_M = 30.0, 8.0
 
 
 def fill_smoothly(values: Array) -> Array:
@@ -33,40 +36,71 @@ def _block_min(values: Array, factor: int) -> Array:
     return values
 
 
-def rough_ground(dsm_m: Array, cell_m: float) -> Array:
-    """The ground by a progressive morphological filter (Zhang and others 2003), without gaps.
+def _filtered(lowest_m: Array, block_m: float) -> tuple[Array, Array]:
+    """The blocks that are surely ground, and those that may be.
 
-    As the window of an opening grows, a hill sinks bit by bit, but a roof drops at once. So does a
-    viaduct, which is told from a roof by the gentle road that leads up to it.
+    As the window of an opening grows, a hill sinks bit by bit, but a roof drops at once.
     """
-    factor = max(1, round(BLOCK_M / cell_m))
-    lowest_m = _block_min(dsm_m, factor)
     surface_m = np.nan_to_num(lowest_m, nan=np.inf)
     third_m = ndimage.rank_filter(surface_m, 2, 7, mode="nearest")
     surface_m[np.isfinite(third_m) & (surface_m < third_m - PIT_M)] = np.inf
-    is_ground, before_m = np.isfinite(surface_m), surface_m
+    surely, maybe, before_m = np.isfinite(surface_m), np.isfinite(surface_m), surface_m
     for radius_m in RADII_M:
-        side = 2 * round(radius_m / (factor * cell_m)) + 1
+        side = 2 * round(radius_m / block_m) + 1
         eroded_m = ndimage.minimum_filter(surface_m, side, mode="nearest")
         opened_m = ndimage.maximum_filter(eroded_m, side, mode="nearest")
-        is_ground &= before_m <= opened_m + min(STEP_M + SLOPE * radius_m, WALL_M)
-        is_ground &= surface_m <= opened_m + STEP_M + 2 * SLOPE * radius_m
+        surely &= before_m <= opened_m + min(STEP_M + SLOPE * radius_m, LEDGE_M)
+        surely &= surface_m <= opened_m + STEP_M + 2 * SLOPE * radius_m
+        maybe &= before_m <= opened_m + STOREY_M
         before_m = opened_m
-    filtered_m = np.where(is_ground, lowest_m, np.nan)
-    rough_m = enlarge(fill_smoothly(filtered_m), factor, dsm_m.shape)
-    is_road = _rising_from_ground(dsm_m, rough_m, np.isfinite(dsm_m), 2 * cell_m * ROAD_SLOPE)
-    roads_m = _block_min(np.where(is_road, dsm_m, np.nan), factor)
-    return enlarge(fill_smoothly(np.where(is_ground, lowest_m, roads_m)), factor, dsm_m.shape)
+    return surely, maybe
 
 
-def _rising_from_ground(dsm_m: Array, rough_m: Array, is_open: Array, rise_m: float) -> Array:
-    """Open patches whose 3 × 3 cells differ by under `rise_m`, and that lie well on the ground."""
-    known_m = np.where(np.isnan(dsm_m), rough_m, dsm_m)
+def _grounded(dsm_m: Array, is_open: Array, rise_m: float, *rules: tuple[Array, float]) -> Array:
+    """Open patches whose 3 × 3 cells differ by under `rise_m`, and that lie well on the ground.
+
+    Each rule is a guess at the ground, and the fewest cells of a patch that may rest on it.
+    """
+    known_m = np.where(np.isnan(dsm_m), rules[0][0], dsm_m)
     patches, count = ndimage.label(is_open & (ndimage.morphological_gradient(known_m, 3) < rise_m))
-    low = np.bincount(patches[np.abs(known_m - rough_m) < STEP_M], minlength=count + 1)
-    reached = low > GROUNDED_SHARE * np.bincount(patches.ravel())
+    sizes, reached = np.bincount(patches.ravel()), np.zeros(count + 1, bool)
+    for ground_m, fewest_cells in rules:
+        low = np.bincount(patches[np.abs(known_m - ground_m) < STEP_M], minlength=count + 1)
+        reached |= (low > GROUNDED_SHARE * sizes) & (sizes >= fewest_cells)
     reached[0] = False
     return reached[patches]
+
+
+def _lie_of_the_land(lowest_m: Array, surely: Array, block_m: float) -> Array:
+    """A plane through a first guess at the ground, and the broad swells above and below that."""
+    places = np.indices(lowest_m.shape, np.float32)
+    places -= places[:, surely].mean(1)[:, None, None]
+    level_m = lowest_m[surely].mean()
+    slopes = np.linalg.lstsq(places[:, surely].T, lowest_m[surely] - level_m)[0]
+    plane_m = level_m + np.tensordot(slopes, places, 1)
+    swells_m = fill_smoothly(np.where(surely, lowest_m - plane_m, np.nan))
+    return plane_m + blur(swells_m, SWELL_M / block_m)
+
+
+def rough_ground(dsm_m: Array, cell_m: float) -> Array:
+    """The ground by a progressive morphological filter (Zhang and others 2003), without gaps.
+
+    The filter takes a viaduct for a roof, so smooth surfaces that join the ground are put back.
+    """
+    factor = max(1, round(BLOCK_M / cell_m))
+    block_m, lowest_m, land_m = factor * cell_m, _block_min(dsm_m, factor), np.zeros(1, np.float32)
+    surely, maybe = _filtered(lowest_m, block_m)
+    if np.ptp(hills_m := _lie_of_the_land(lowest_m, surely, block_m)) > FLAT_M:
+        land_m = enlarge(hills_m, factor, dsm_m.shape)
+        dsm_m = dsm_m - land_m  # or the filter would shave each slope's upper edge
+        surely, maybe = _filtered(lowest_m := _block_min(dsm_m, factor), block_m)
+
+    def through(blocks: Array, others_m: Array | float = np.nan) -> Array:
+        return enlarge(fill_smoothly(np.where(blocks, lowest_m, others_m)), factor, dsm_m.shape)
+
+    rules = (through(surely), 0), (through(maybe), ROAD_M2 / cell_m**2)
+    is_road = _grounded(dsm_m, np.isfinite(dsm_m), 2 * cell_m * ROAD_SLOPE, *rules)
+    return land_m + through(surely, _block_min(np.where(is_road, dsm_m, np.nan), factor))
 
 
 def bare_ground(dsm_m: Array, rough_m: Array, is_covered: Array, cell_m: float) -> Array:
@@ -76,5 +110,5 @@ def bare_ground(dsm_m: Array, rough_m: Array, is_covered: Array, cell_m: float) 
     """
     is_open = np.isfinite(dsm_m) & ~ndimage.maximum_filter(is_covered, 3)
     is_ground = is_open & (dsm_m < rough_m + STEP_M) & (dsm_m > rough_m - PIT_M)
-    is_ground |= _rising_from_ground(dsm_m, rough_m, is_open, 2 * cell_m * HILL_SLOPE)
+    is_ground |= _grounded(dsm_m, is_open, 2 * cell_m * HILL_SLOPE, (rough_m, 0))
     return np.where(is_ground, dsm_m, np.nan) if is_ground.any() else rough_m

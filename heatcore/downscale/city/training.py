@@ -14,7 +14,7 @@ from heatcore.models.training import Run, fast_gpu, half_precision
 
 BATCH, SIDE_CELLS, RATE = 32, 128, 4e-3
 WEIGHT_DECAY = 0.1
-TUNE_STEPS, TUNE_BATCH, TUNE_SIDE_CELLS, TUNE_RATE = 150, 6, 96, 5e-4
+TUNE_STEPS, TUNE_BATCH, TUNE_SIDE_CELLS, TUNE_RATE = 200, 6, 96, 2e-3
 
 
 def _fit(

@@ -1,7 +1,9 @@
 """The FastAPI application: a route for each task, for each thing that is held, and for jobs."""
 
 import asyncio
+import ctypes
 import hashlib
+import platform
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -30,6 +32,7 @@ TASK_MODULES = (
     *("recipes", "campus_recipes", "footprints"),
 )
 MOST_HELD = 64
+SWEEP_S = 2.0
 ANSWER_S = 0.5  # how long a request waits for its job before it gives the progress instead
 
 Route = Callable[[Request], Awaitable[Any]]
@@ -40,6 +43,12 @@ class Health(BaseModel):
     device: str
     instance: str = Field(description="It changes when the service is restarted.")
     jobs: dict[str, int] = Field(description="How many each lane has.")
+
+
+def _give_back_memory() -> None:
+    """Windows of ever new sizes leave holes in the heap, which glibc keeps unless it is asked."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 class Service:
@@ -104,8 +113,9 @@ class Service:
     async def lifespan(self, app: FastAPI) -> AsyncIterator[None]:
         async def sweep() -> None:
             while True:
-                await asyncio.sleep(10)
+                await asyncio.sleep(SWEEP_S)
                 self.queues.drop_unasked()
+                await run_in_threadpool(_give_back_memory)
 
         sweeping = asyncio.create_task(sweep())
         yield

@@ -16,6 +16,9 @@ TUNING = {
     "OMP_WAIT_POLICY": "PASSIVE",
     "OPENBLAS_THREAD_TIMEOUT": "4",
     "MALLOC_ARENA_MAX": "1",  # else glibc keeps a heap for each thread
+    # Convolutions are prepared and kept for each size of window, by default 1,024 of them.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256",
+    "LRU_CACHE_CAPACITY": "256",
 }
 
 

@@ -1,11 +1,13 @@
 """Laying a plan's shapes on a grid, with the share of each cell that they cover."""
 
 import math
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import shapely
 from affine import Affine
+from rasterio.errors import NotGeoreferencedWarning
 from rasterio.features import rasterize
 from shapely.geometry.base import BaseGeometry
 
@@ -17,6 +19,9 @@ from heatcore.whatif.plan import Plan, Shape
 
 SUBCELLS = 16
 MOST_SUBCELLS_A_SIDE = 2048
+
+# `rasterize` silences this itself, but in a way that fails when two threads call it at once.
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio.features")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,8 @@
 """A scene made ready to draw on: the fitted model and the "before", each worked out once."""
 
+import hashlib
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -19,6 +21,7 @@ from heatcore.scene.scene import Scene
 from heatcore.whatif.paint import Painter
 
 TILES_IN_MEMORY, CELLS_IN_MEMORY = 16, 3 * 2048**2
+ANSWERS, ANSWER_CELLS = 200, 2_000_000  # for each tile
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,15 +86,24 @@ class Tile(TileView):
         findings = Findings(fit.levels, fit.cover, fit.spread_k)
         super().__init__(ground, findings, surface, air or AirModel.installed())
         self.metadata = scene_metadata(ground)
+        self._answers: Recent[Array] = Recent(ANSWER_CELLS, ANSWERS)
         self.before = lru_cache(maxsize=2)(self._before)
 
     def generate_lst_c(self, band_sets: list[Array], noise: Array) -> Array:
-        return self.fit.generate_c(band_sets, noise)
+        return self._remembered(lambda: self.fit.generate_c(band_sets, noise), *band_sets, noise)
 
     def predict_air_k(self, states: list[tuple[Array, Array]]) -> Array:
         """Air anomalies for pairs of (surface excess over the greenest land, optical bands)."""
         conditions = np.stack([air_conditions(*state, self.levels) for state in states])
-        return self.air.predict(conditions, self.metadata)
+        return self._remembered(lambda: self.air.predict(conditions, self.metadata), conditions)
+
+    def _remembered(self, run: Callable[[], Array], *inputs: Array) -> Array:
+        """An edit leaves most of a plan's windows as they were, and those need no second run."""
+        key = tuple((each.shape, hashlib.sha256(each.tobytes()).digest()) for each in inputs)
+        if (answer := self._answers.get(key)) is None:
+            answer = run()
+            self._answers.keep(key, answer, answer.size)
+        return answer.copy()
 
     def _before(self, seed: int) -> Before:
         today, noise = Surface.of_fit(self.fit, seed), noise_field(self.ground.grid.shape, seed)

@@ -1,5 +1,6 @@
 """Which device answers, and running the page again when a lost backend is back."""
 
+import re
 import sys
 from html import escape
 
@@ -10,24 +11,31 @@ from heatcore.backend.tasks import backend_url
 from heatcore.io.errors import InputError
 
 WATCH_S = 2.0
-_STYLE = "padding: 2px 9px; border-radius: 12px; font-size: 13px; white-space: nowrap"
+# Under the brand, and out of the top bar's flow, which has no room to spare.
+_STYLE = """<style>
+:has(> .st-key-device) { position: absolute; margin: 41px 0 0 23px; width: 104px; }
+.hc-device { display: block; width: fit-content; max-width: 104px; padding: 0 5px; overflow: hidden;
+  border-radius: 8px; font-size: 11.5px; line-height: 15px; white-space: nowrap;
+  text-overflow: ellipsis; opacity: 0.75; }
+.hc-device[role="alert"] { background: #c81e1e; color: white; opacity: 1; }
+</style>"""
 
 
 def device_badge() -> None:
-    losses = LostError.count
-    if backend_url():
-        st.fragment(_backend_badge, run_every=WATCH_S)(losses)
-    else:
-        st.fragment(_own_badge, run_every=None if _own_device() else WATCH_S)()
+    st.html(_STYLE)
+    with st.container(key="device"):
+        if backend_url():
+            st.fragment(_backend_badge, run_every=WATCH_S)(LostError.count)
+        else:
+            st.fragment(_own_badge, run_every=None if _own_device() else WATCH_S)()
 
 
-def _badge(words: str, about: str, is_fault: bool = False) -> None:
-    style = f"{_STYLE}; background: {'#dc262655' if is_fault else '#8882'}"
-    st.html(
-        f'<span class="hc-device" role="status" style="{style}" title="{escape(about)}">'
-        f"{escape(words)}</span>",
-        width="content",
-    )
+def _badge(words: str, about: str, role: str = "status") -> None:
+    st.html(f'<span class="hc-device" role="{role}" title="{escape(about)}">{escape(words)}</span>')
+
+
+def _short(device: str) -> str:
+    return re.sub("NVIDIA |GeForce |Tesla ", "", device)
 
 
 def _own_device() -> str:
@@ -40,7 +48,7 @@ def _own_device() -> str:
 
 def _own_badge() -> None:
     if device := _own_device():
-        _badge(device, f"The models run in the app's own process, on {device}.")
+        _badge(f"On {_short(device)}", f"The models run in the app's own process, on {device}.")
 
 
 @st.cache_resource(ttl=WATCH_S / 2, show_spinner=False)
@@ -57,8 +65,8 @@ def _backend_badge(losses_when_drawn: int) -> None:
     device = _device(backend_url(), LostError.count)
     if isinstance(device, InputError):
         words = "Backend lost" if isinstance(device, LostError) else "Backend refuses"
-        _badge(words, str(device), is_fault=True)
+        _badge(words, str(device), "alert")
     elif LostError.count > losses_when_drawn:
         st.rerun()
     else:
-        _badge(f"Backend: {device.removeprefix('NVIDIA ')}", f"The backend answers, on {device}.")
+        _badge(f"Backend: {_short(device)}", f"The backend answers, on {device}.")

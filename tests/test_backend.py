@@ -17,10 +17,10 @@ from fastapi.testclient import TestClient
 import heatcore
 from heatcore.backend import connection, edition, planning
 from heatcore.backend.errors import BackendError, LostError
-from heatcore.backend.recipes import tune_lst
 from heatcore.backend.service import create_app
 from heatcore.backend.subgrid import ServedCity
 from heatcore.backend.tasks import MOST_BYTES, TASKS, Lane
+from heatcore.backend.tuning import tune_lst
 from heatcore.backend.wire import question_of, upload_of
 from heatcore.campus.readings import readings_csv
 from heatcore.campus.sample import sample_network

@@ -1,16 +1,13 @@
-"""A scene's air, the filling of its gaps, and teaching the air model a city."""
+"""A scene's air, and the filling of its gaps."""
 
 from heatcore.backend.tasks import Held, Lane, task
 from heatcore.io.progress import Progress, quiet
 from heatcore.io.units import TimeOfDay
 from heatcore.models import air_maps
 from heatcore.models.air import AirModel
-from heatcore.models.city import Evidence, tune_city
 from heatcore.models.filling import Filled, fill_scene
 from heatcore.models.hints import Hints
 from heatcore.models.maps import HeatMap
-from heatcore.models.tables import Table
-from heatcore.models.training import Run
 from heatcore.scene.scene import Scene
 
 
@@ -33,9 +30,3 @@ def air_map(
 def fill_gaps(scene: Held[Scene], seed: int = 0, progress: Progress = quiet) -> Filled:
     """The scene with its clouds and scan lines inpainted."""
     return fill_scene(scene, seed, progress)
-
-
-@task(Lane.TRAINING)
-def tune_air(start: AirModel, evidence: Evidence, run: Run) -> tuple[AirModel, Table]:
-    """An air model for one city, and its score on readings that were hidden from it."""
-    return tune_city(start, evidence, run)

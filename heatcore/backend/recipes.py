@@ -11,7 +11,6 @@ from heatcore.models.corpus import FOLDS
 from heatcore.models.cover import CoverModel
 from heatcore.models.devices import default_device
 from heatcore.models.inpaint import InpaintModel
-from heatcore.models.pairs import tune_on_pairs
 from heatcore.models.scoring import air
 from heatcore.models.scoring.cover import score_cover
 from heatcore.models.scoring.cross_checks import Campaigns, cross_check
@@ -183,11 +182,3 @@ def score_image_model(
 ) -> list[Table]:
     """Score an image model on the test scenes, beside its baselines."""
     return RECIPES[name].score(corpus, models, progress)
-
-
-@task(Lane.TRAINING)
-def tune_lst(
-    model: SurfaceModel | UNetModel, pairs: Sequence[Scene], run: Run
-) -> tuple[SurfaceModel | UNetModel, list[Table]]:
-    """Teach a surface model scenes at their own scale, and score it on hidden blocks of them."""
-    return model, tune_on_pairs(model, pairs, run)

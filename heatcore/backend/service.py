@@ -29,7 +29,7 @@ from heatcore.models.devices import device_name
 
 TASK_MODULES = (
     *("planning", "surface", "air", "subgrid", "campus"),
-    *("recipes", "campus_recipes", "footprints"),
+    *("tuning", "recipes", "campus_recipes", "footprints"),
 )
 MOST_HELD = 64
 SWEEP_S = 2.0

@@ -12,9 +12,6 @@ cli = typer.Typer()
 
 # Libraries read these as they load, so the service starts in a new interpreter.
 TUNING = {
-    # Idle threads that spin would make two jobs on the same cores ten times slower.
-    "OMP_WAIT_POLICY": "PASSIVE",
-    "OPENBLAS_THREAD_TIMEOUT": "4",
     "MALLOC_ARENA_MAX": "1",  # else glibc keeps a heap for each thread
     # Convolutions are prepared and kept for each size of window, by default 1,024 of them.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256",

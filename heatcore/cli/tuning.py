@@ -67,7 +67,7 @@ def air(
 
     tile = read_scene(scene) if scene else None
     with progress_bar() as progress:
-        from heatcore.backend.air import tune_air
+        from heatcore.backend.tuning import tune_air
         from heatcore.models.air import AirModel
         from heatcore.models.city import STEPS, read_evidence
 
@@ -102,7 +102,7 @@ def lst(
     if paper_size and model != SurfaceKind.UNET:
         raise InputError("Only the U-Net has the paper's size; add --model unet.")
     with progress_bar() as progress:
-        from heatcore.backend.recipes import tune_lst
+        from heatcore.backend.tuning import tune_lst
         from heatcore.io.paths import weights_file
         from heatcore.models.pairs import STEPS, read_pairs
         from heatcore.models.surface_maps import surface_model

@@ -13,7 +13,7 @@ from heatcore.io.errors import InputError
 WATCH_S = 2.0
 # Under the brand, and out of the top bar's flow, which has no room to spare.
 _STYLE = """<style>
-:has(> .st-key-device) { position: absolute; margin: 41px 0 0 23px; width: 104px; }
+:has(> .st-key-device) { position: absolute; left: 37px; top: 42px; }
 .hc-device { display: block; width: fit-content; max-width: 104px; padding: 0 5px; overflow: hidden;
   border-radius: 8px; font-size: 11.5px; line-height: 15px; white-space: nowrap;
   text-overflow: ellipsis; opacity: 0.75; }
@@ -22,12 +22,12 @@ _STYLE = """<style>
 
 
 def device_badge() -> None:
+    """For a container with the key `device`."""
     st.html(_STYLE)
-    with st.container(key="device"):
-        if backend_url():
-            st.fragment(_backend_badge, run_every=WATCH_S)(LostError.count)
-        else:
-            st.fragment(_own_badge, run_every=None if _own_device() else WATCH_S)()
+    if backend_url():
+        st.fragment(_backend_badge, run_every=WATCH_S)(LostError.count)
+    else:
+        st.fragment(_own_badge, run_every=None if _own_device() else WATCH_S)()
 
 
 def _badge(words: str, about: str, role: str = "status") -> None:

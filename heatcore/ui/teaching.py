@@ -26,7 +26,7 @@ _lessons: Board[None] = Board()  # by the tile's folder, where the model is then
 
 def _teach(store: Store, scene: Scene, file: Any, time: TimeOfDay | None, report: Progress) -> None:
     report(0, "Reading the file")
-    from heatcore.backend.air import tune_air
+    from heatcore.backend.tuning import tune_air
     from heatcore.models.air import AirModel
     from heatcore.models.city import STEPS, read_evidence
     from heatcore.models.training import Run

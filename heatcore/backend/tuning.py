@@ -1,0 +1,27 @@
+"""Teaching the air and surface models a user's own data."""
+
+from collections.abc import Sequence
+
+from heatcore.backend.tasks import Lane, task
+from heatcore.models.air import AirModel
+from heatcore.models.city import Evidence, tune_city
+from heatcore.models.pairs import tune_on_pairs
+from heatcore.models.surface import SurfaceModel
+from heatcore.models.tables import Table
+from heatcore.models.training import Run
+from heatcore.models.unet import UNetModel
+from heatcore.scene.scene import Scene
+
+
+@task(Lane.TRAINING)
+def tune_air(start: AirModel, evidence: Evidence, run: Run) -> tuple[AirModel, Table]:
+    """An air model for one city, and its score on readings that were hidden from it."""
+    return tune_city(start, evidence, run)
+
+
+@task(Lane.TRAINING)
+def tune_lst(
+    model: SurfaceModel | UNetModel, pairs: Sequence[Scene], run: Run
+) -> tuple[SurfaceModel | UNetModel, list[Table]]:
+    """Teach a surface model scenes at their own scale, and score it on hidden blocks of them."""
+    return model, tune_on_pairs(model, pairs, run)

@@ -23,8 +23,6 @@ from pydantic import (
 from pydantic.functional_serializers import PlainSerializer
 from pydantic.functional_validators import AfterValidator
 from rasterio.crs import CRS
-from shapely.errors import ShapelyError
-from shapely.geometry.base import BaseGeometry
 from typing_extensions import TypeAliasType, TypedDict
 
 from heatcore.io.grid import Array
@@ -64,6 +62,11 @@ def _read_array(given: dict[str, Any]) -> Array:
     return np.frombuffer(given["data"], given["dtype"]).reshape(given["shape"]).copy()
 
 
+def _write_array(array: Array) -> dict[str, Any]:
+    data = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
+    return {"dtype": array.dtype.name, "shape": [*array.shape], "data": data}
+
+
 _ARRAY = carried_as(
     record(
         "Array",
@@ -74,7 +77,7 @@ _ARRAY = carried_as(
         },
     ),
     _read_array,
-    lambda array: {"dtype": array.dtype.name, "shape": [*array.shape], "data": array.tobytes()},
+    _write_array,
 )
 
 
@@ -91,45 +94,48 @@ _CRS = carried_as(
 )
 
 
-def _read_geometry(wkb: bytes) -> BaseGeometry:
-    try:
-        return shapely.from_wkb(wkb)
-    except ShapelyError as error:
-        raise ValueError("a geometry is not WKB") from error
-
-
-_GEOMETRY = carried_as(Annotated[bytes, Field(description="WKB.")], _read_geometry, shapely.to_wkb)
+_GEOMETRIES = carried_as(
+    Annotated[list[bytes | None], Field(description="Each as WKB, in base64.")],
+    shapely.from_wkb,
+    lambda shapes: shapely.to_wkb(shapes).tolist(),
+)
 
 
 def _read_column(given: dict[str, Any]) -> Any:
-    if "labels" in given:
-        return np.asarray(pd.Categorical.from_codes(given["values"], given["labels"]))
+    if "labels" in given:  # the code of a missing value is −1
+        return np.array([*given["labels"], None], object)[given["values"]]
     return pd.to_datetime(given["values"], utc=True) if given.get("utc") else given["values"]
 
 
 def _write_column(column: pd.Series) -> dict[str, Any]:
     if isinstance(column.dtype, pd.DatetimeTZDtype):
-        return {"values": column.dt.tz_convert(None).to_numpy(), "utc": True}
+        return {"values": column.to_numpy(f"datetime64[{column.dtype.unit}]"), "utc": True}
     if (values := column.to_numpy()).dtype.name in _DTYPES:
         return {"values": values}
     codes, labels = pd.factorize(column)
-    return {"values": codes.astype(np.int32), "labels": [str(each) for each in labels]}
+    plain = [each if isinstance(each, Label) else str(each) for each in labels.tolist()]
+    return {"values": codes.astype(np.int32), "labels": plain}
 
 
+Label = bool | int | float | str
 _COLUMN = carried_as(
     record(
-        "Column", {"values": _ARRAY, "labels": NotRequired[list[str]], "utc": NotRequired[bool]}
+        "Column", {"values": _ARRAY, "labels": NotRequired[list[Label]], "utc": NotRequired[bool]}
     ),
     _read_column,
     _write_column,
 )
-_TABLE = carried_as(dict[str, _COLUMN], pd.DataFrame, lambda table: dict(table.items()))  # type: ignore[valid-type]
+_TABLE = carried_as(
+    record("Frame", {"data": dict[str, _COLUMN], "index": _COLUMN}),  # type: ignore[valid-type]
+    lambda given: pd.DataFrame(**given),
+    lambda table: {"data": dict(table.items()), "index": table.index.to_series()},
+)
 _SHAPES = carried_as(
-    record("Shapes", {"data": _TABLE, "geometry": list[_GEOMETRY | None], "crs": _CRS}),  # type: ignore[valid-type]
+    record("GeoFrame", {"data": _TABLE, "geometry": _GEOMETRIES, "crs": _CRS | None}),
     lambda given: GeoDataFrame(**given),
     lambda frame: {
         "data": frame.drop(columns=frame.geometry.name),
-        "geometry": list(frame.geometry),
+        "geometry": frame.geometry.to_numpy(),
         "crs": frame.crs,
     },
 )
@@ -189,8 +195,4 @@ _MODEL = record("Model", {"kind": str, "safetensors": bytes})
 
 def form_of(hint: Any) -> Any:
     """None for a type that has no form here."""
-    if is_model(hint):
-        return model_form(hint)
-    return (
-        _GEOMETRY if isinstance(hint, type) and issubclass(hint, BaseGeometry) else _FORMS.get(hint)
-    )
+    return model_form(hint) if is_model(hint) else _FORMS.get(hint)

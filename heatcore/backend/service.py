@@ -13,7 +13,7 @@ from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel, Field
 
@@ -29,9 +29,10 @@ from heatcore.models.devices import device_name
 
 TASK_MODULES = (
     *("planning", "surface", "air", "subgrid", "campus"),
-    *("tuning", "recipes", "campus_recipes", "footprints"),
+    *("tuning", "recipes", "campus_recipes", "footprints", "amsterdam"),
 )
 MOST_HELD = 64
+PIECE_BYTES = 2**20
 SWEEP_S = 2.0
 ANSWER_S = 0.5  # how long a request waits for its job before it gives the progress instead
 
@@ -49,6 +50,12 @@ def _give_back_memory() -> None:
     """Windows of ever new sizes leave holes in the heap, which glibc keeps unless it is asked."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+async def _pieces(content: bytes) -> AsyncIterator[bytes]:
+    """Sent whole, a city's answer would be copied thrice while all other requests wait."""
+    for start in range(0, len(content), PIECE_BYTES):
+        yield content[start : start + PIECE_BYTES]
 
 
 class Service:
@@ -103,7 +110,8 @@ class Service:
             raise HTTPException(410, "The job was cancelled.")
         self.queues.drop(job)
         status_code, content = job.done.result()
-        return Response(content, status_code, media_type="application/json")
+        size = {"Content-Length": str(len(content))}
+        return StreamingResponse(_pieces(content), status_code, size, "application/json")
 
     async def cancel(self, id: str) -> None:
         """Stop a job, or take it out of its queue."""

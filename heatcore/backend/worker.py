@@ -21,7 +21,7 @@ from heatcore.backend.tasks import TASKS, Task
 from heatcore.backend.wire import question_of
 from heatcore.io.paths import cache_dir
 
-NICENESS = 15
+NICENESS = 10
 CHECKPOINTS_KEPT = 8
 
 

@@ -48,8 +48,8 @@ def morphology(
     """Map sky view factor and the other measures of a city's form, at radii of 25, 50 and 75 m."""
     _check_out(out, layers)
     with progress_bar() as progress:
+        from heatcore.backend.amsterdam import build_ground
         from heatcore.downscale.city.survey import Reading
-        from heatcore.downscale.ground import build_ground
         from heatcore.downscale.morphology import feature_files
         from heatcore.downscale.study import open_form
 
@@ -83,8 +83,9 @@ def downscale(
     check_air_c(reference_c)
     _check_out(out, study)
     with progress_bar() as progress:
-        from heatcore.downscale import downscaling
+        from heatcore.backend import amsterdam
         from heatcore.downscale.city.survey import Reading
+        from heatcore.downscale.downscaling import Options
         from heatcore.downscale.results import neighbourhood_verdict, result_files
         from heatcore.downscale.study import open_study, study_files, study_name
 
@@ -92,9 +93,9 @@ def downscale(
         opened = open_study(
             study_name(study), study_files(study), reading, between(progress, 0, 0.1)
         )
-        options = downscaling.Options(day and day.date(), reference_c, compare)
+        options = Options(day and day.date(), reference_c, compare)
         with on_cluster(scheduler):
-            result = downscaling.downscale(opened, options, between(progress, 0.1, 1))
+            result = amsterdam.downscale(opened, options, between(progress, 0.1, 1))
         write_files(out, result_files(result))
     print(*result.notes, sep="\n", file=sys.stderr)
     if result.scores and not result.transfer:

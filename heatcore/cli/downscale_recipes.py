@@ -5,8 +5,8 @@
 
 from pathlib import Path
 
+from heatcore.backend.amsterdam import train_travelling
 from heatcore.downscale.card import model_card
-from heatcore.downscale.learning import train_travelling
 from heatcore.downscale.model import TREES
 from heatcore.downscale.study import Study, open_study, role_of, study_files, study_name
 from heatcore.downscale.travelling import NAME

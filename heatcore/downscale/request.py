@@ -1,6 +1,6 @@
 """A study from a folder, from uploaded files, or from both."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -46,6 +46,11 @@ class Request:
             uploads = [Path(scratch, each) for each in files]
             return open_study(name, [*own, *uploads], reading, progress)
 
-    def run(self, progress: Progress = quiet) -> Result:
+    def run(
+        self,
+        progress: Progress = quiet,
+        work: Callable[[Study, Options, Progress], Result] = downscale,
+    ) -> Result:
+        """`work` may be the service's form of `downscale`."""
         study = self.read(between(progress, 0, 0.1))
-        return downscale(study, self.options, between(progress, 0.1, 1))
+        return work(study, self.options, between(progress, 0.1, 1))

@@ -16,9 +16,6 @@ class Recent(Generic[Value]):
         self._kept: OrderedDict[Hashable, tuple[Value, int]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def __len__(self) -> int:
-        return len(self._kept)
-
     def get(self, key: Hashable) -> Value | None:
         with self._lock:
             if key not in self._kept:

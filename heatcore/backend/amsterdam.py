@@ -1,0 +1,31 @@
+"""The Amsterdam study: a city's form, its air at 5 m, and the model that travels."""
+
+from datetime import date
+
+from heatcore.backend.tasks import Lane, task
+from heatcore.downscale import downscaling, ground, learning
+from heatcore.downscale.downscaling import Options
+from heatcore.downscale.ground import Ground
+from heatcore.downscale.results import Result
+from heatcore.downscale.site import Site
+from heatcore.downscale.study import Study
+from heatcore.downscale.travelling import Travelling
+from heatcore.io.progress import Progress, quiet
+
+
+@task(Lane.CITY)
+def build_ground(site: Site, cell_m: float, day: date | None, progress: Progress = quiet) -> Ground:
+    """Sky view, sunshine, heights and cover for each cell of a site."""
+    return ground.build_ground(site, cell_m, day, progress)
+
+
+@task(Lane.CITY)
+def downscale(study: Study, options: Options, progress: Progress = quiet) -> Result:
+    """A city's air at 5 m, from its own coarse map or else by the installed model."""
+    return downscaling.downscale(study, options, progress)
+
+
+@task(Lane.TRAINING)
+def train_travelling(study: Study, trees: int, seed: int, progress: Progress = quiet) -> Travelling:
+    """The downscaling model for cities with no coarse map, with its scores."""
+    return learning.train_travelling(study, trees, seed, progress)

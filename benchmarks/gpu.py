@@ -20,6 +20,9 @@ import pandas as pd
 import heatcore
 from benchmarks.common import lakes, write_tile
 from heatcore.campus.network import open_folder
+from heatcore.downscale.city.model import FootprintModel, input_layers
+from heatcore.downscale.city.survey import read_survey
+from heatcore.downscale.city.terrain import rough_ground
 from heatcore.io.grid import Array
 from heatcore.io.paths import data_dir
 from heatcore.models.air import AirModel
@@ -64,6 +67,9 @@ def maps(scene: Scene, name: str, runs: int) -> Iterator[tuple[str, Work, int]]:
 def studies(data: Path) -> Iterator[tuple[str, Work, int]]:
     study, model = open_study(data / "subgrid/san_francisco"), SubgridModel.installed()
     yield "San Francisco", lambda _: City(study, model).air(model.times[0]).air_c, 3
+    dsm_m = read_survey([data / "lidar/warmond/dsm.tif"]).dsm.values
+    heights, segmenter = input_layers(dsm_m, rough_ground(dsm_m, 0.5)), FootprintModel.installed()
+    yield "Warmond's footprints (a chance, not K)", lambda _: segmenter.chances(heights)[0], 1
     network, day = open_folder(data / "campus/georgia_tech"), pd.Timedelta("24h")
     at = pd.Timestamp("2016-06-25 20:00Z")
     yield "A day's forecast", lambda run: network.forecast(at + run * day, day).values[..., 0], 3

@@ -9,10 +9,20 @@ import rasterio
 from distributed import Client
 
 from heatcore.backend import cluster
+from heatcore.downscale.sample import sample_files
+from heatcore.io.files import write_files
 from heatcore.models import running
 from heatcore.models.surface import SurfaceModel
 from heatcore.scene.library import SAMPLE
-from tests.helpers import BUILT_UP, WOODS, feature, refusal, run_command, square, write_plan
+from tests.helpers import (
+    BUILT_UP,
+    WOODS,
+    feature,
+    refusal,
+    run_command,
+    square,
+    write_plan,
+)
 
 
 class Dask:
@@ -73,6 +83,12 @@ def test_a_batch_of_plans_does_too(dask, tmp_path, sample):
         for kind, place in (("lake", BUILT_UP), ("buildings", WOODS))
     ]
     same_maps(dask, tmp_path, "whatif", SAMPLE, *plans)
+
+
+def test_so_do_morphology_and_downscaling(dask, tmp_path):
+    write_files(town := tmp_path / "town", sample_files())
+    same_maps(dask, tmp_path / "form", "morphology", town)
+    same_maps(dask, tmp_path / "air", "downscale", town, "--no-compare")
 
 
 def test_a_worker_that_is_killed_midway_changes_nothing(dask, monkeypatch):

@@ -64,8 +64,11 @@ def krige_gaps(values: Array) -> Array:
     gaps, mean = ~np.isfinite(values), np.nanmean(values)
     if not gaps.any() or not np.nanstd(values):
         return np.where(gaps, mean, values)
-    filled = smooth_fill((values - mean).astype(np.float32))
     width_cells = 4 * float(distance_cells(~gaps)[gaps].mean())
+    # A transform takes three times as long where a side has a large prime factor.
+    padding = [(0, fft.next_fast_len(size, real=True) - size) for size in values.shape]
+    given = np.pad((values - mean).astype(np.float32), padding, "symmetric")
+    filled = smooth_fill(given)
     for iterations in ITERATIONS:
-        filled = _solve(filled, gaps, width_cells, iterations)
-    return np.where(gaps, filled + mean, values)
+        filled = _solve(filled, ~np.isfinite(given), width_cells, iterations)
+    return np.where(gaps, filled[: len(gaps), : gaps.shape[1]] + mean, values)

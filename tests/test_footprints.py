@@ -164,6 +164,12 @@ def test_bare_ground_gives_empty_files_that_open(tmp_path):
     assert len(ElementTree.parse(tmp_path / "city.gml").getroot()) == 0
 
 
+def test_heights_in_centimetres_are_refused(tmp_path):
+    path = write_dsm(tmp_path / "cm.tif", np.tile(town_dsm() * 100, (1, 3)).astype(np.int16))
+    assert "centimetres" in refusal("footprints", path, "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
 def test_an_input_is_never_overwritten(tmp_path):
     assert "would be lost" in refusal(
         "footprints", write_dsm(tmp_path / "dsm.tif"), "--out", tmp_path

@@ -138,6 +138,13 @@ def test_a_cut_file_is_refused(tmp_path, suffix, kept):
         read_survey([path])
 
 
+def test_a_header_that_would_lose_points_is_refused(cloud):
+    content = bytearray(cloud.read_bytes())
+    struct.pack_into("<d", content, 179, WEST + 40)  # the greatest x
+    with pytest.raises(InputError, match="beyond the bounds in its header"):
+        read_survey([named_file(content, "stale.laz")])
+
+
 def test_limits_are_checked_on_the_header(tmp_path):
     far = np.vstack([town_points(), [WEST + 5000, SOUTH + 6250, 0, 2, 1]])
     path = write_points(tmp_path / "far.las", far)
@@ -153,9 +160,11 @@ def test_limits_are_checked_on_the_header(tmp_path):
         read_survey([named_file(content, "huge.las")])
 
 
-@pytest.mark.parametrize(("gap", "nodata"), [(3.4e38, 3.4e38), (3.4e38, None), (-9999, None)])
+@pytest.mark.parametrize(
+    ("gap", "nodata"), [(3.4e38, 3.4e38), (3.4e38, None), (-9999, None), (0, None)]
+)
 def test_nodata_is_a_gap_and_other_cells_are_untouched(tmp_path, gap, nodata):
-    dsm_m = town_dsm(1)
+    dsm_m = town_dsm(1) + 300
     dsm_m[:5] = gap
     survey = read_survey([write_dsm(tmp_path / "a.tif", dsm_m, 1, nodata=nodata)])
     assert np.isnan(survey.dsm.values[:5]).all()
@@ -191,6 +200,7 @@ def test_what_is_no_surface_model_is_named(cloud, tmp_path):
         "too coarse": [write_dsm(tmp_path / "a.tif", cell_m=5)],
         "3 bands": [write_tif(tmp_path / "b.tif", np.ones((3, 4, 4), np.uint8), crs=RD)],
         "no heights": [write_dsm(tmp_path / "c.tif", town_dsm() * np.nan)],
+        "no .las, .laz or .tif": [named_file(b"1 2 3", "a.xyz")],
         "one kind": [cloud, tmp_path / "a.tif"],
         "check the path": [tmp_path / "absent.laz"],
     }

@@ -17,7 +17,7 @@ cli = typer.Typer()
 
 Sources = Annotated[
     list[Path],
-    typer.Argument(metavar="LAZ_OR_DSM...", help="LAS, LAZ or GeoTIFF tiles, or their folder."),
+    typer.Argument(metavar="LAZ_OR_DSM", help="LAS, LAZ or GeoTIFF tiles, or their folder."),
 ]
 Crs = Annotated[str | None, typer.Option(help="For files that name none, such as EPSG:28992.")]
 ZUnit = Annotated[
@@ -61,7 +61,7 @@ def footprints(
             city = build_city(survey, model, between(progress, 0.3, 0.95))
         write_files(out, city.files())
     print(*city.notes, sep="\n", file=sys.stderr)
-    print(f"Wrote {out}: {len(city.buildings):,} buildings and {len(city.trees):,} trees.")
+    print(f"Wrote {out}: buildings {len(city.buildings):,}, trees {len(city.trees):,}.")
 
 
 @tune.command("footprints")

@@ -14,9 +14,12 @@ from heatcore.downscale.city.model import FootprintModel, input_layers
 from heatcore.downscale.city.solids import city_gml, city_json
 from heatcore.downscale.city.survey import RASTERS, Survey
 from heatcore.downscale.city.terrain import bare_ground, fill_smoothly, rough_ground
+from heatcore.io.errors import InputError
 from heatcore.io.grid import Array, Grid
 from heatcore.io.progress import Progress, between, quiet
 from heatcore.io.raster import Raster
+
+TYPICAL_LIMIT_M = 100.0
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,11 @@ def build_city(
         )
     terrain_m = fill_smoothly(ground_m)
     buildings = find_buildings(chances, dsm_m, terrain_m, grid, between(progress, 0.7, 0.9))
+    if len(buildings) >= 5 and (typical_m := buildings["height_m"].median()) > TYPICAL_LIMIT_M:
+        raise InputError(
+            f"{survey.name} gives buildings that are typically {typical_m:,.0f} m high, so its "
+            "heights may be centimetres or feet; save it in metres, or give --z-unit."
+        )
     progress(0.9, "Finding the trees")
     canopy_m = canopy_heights(crown_m - terrain_m, covered_cells(buildings, grid))
     if buildings.empty:

@@ -90,7 +90,7 @@ class Extent:
         if not (np.abs(unit.centre_lonlat) <= (180, 90)).all():
             raise InputError(
                 f"{self.name} has coordinates that do not fit {self.crs.name}; "
-                "give the right system with --crs."
+                "correct the system that it names, or --crs."
             )
         return unit
 

@@ -69,6 +69,17 @@ def _own_crs(header: laspy.LasHeader) -> pyproj.CRS | None:
     return crs if crs and (crs.is_projected or crs.is_geographic) else None
 
 
+def _check_bounds(points: Any, header: laspy.LasHeader, name: str) -> None:
+    """The grid is made from the header, so points beyond it would be lost unseen."""
+    for values, low, high in zip((points.x, points.y), header.mins, header.maxs, strict=False):
+        slack = 0.01 * (high - low)
+        if values.min() < low - slack or values.max() > high + slack:
+            raise InputError(
+                f"{name} has points beyond the bounds in its header; save it again with a LiDAR "
+                "tool, which will correct them."
+            )
+
+
 @dataclass(frozen=True)
 class Chunk:
     """Points that lie on the grid and are not noise."""
@@ -111,6 +122,7 @@ class PointFile:
         with _opened(self.source) as reader:
             for points in reader.chunk_iterator(CHUNK_POINTS):
                 read += len(points)
+                _check_bounds(points, reader.header, self.extent.name)
                 yield self._placed(points, to_grid, grid)
                 progress(read / self.count, f"Reading {self.extent.name}")
         if read < self.count:

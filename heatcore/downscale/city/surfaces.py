@@ -20,7 +20,8 @@ from heatcore.io.grid import Array, Grid
 from heatcore.io.raster import open_geotiff, read_raster
 
 COARSEST_M = 2.0
-ON_EARTH_M = (-500.0, 8_900.0)  # beyond this lie nodata values that a file forgot to declare
+ON_EARTH_M = (-500.0, 8_900.0)
+UPLAND_M = 50.0
 _UNITS_M = {
     **dict.fromkeys(("m", "metre", "meter", "metres", "meters"), 1.0),
     **dict.fromkeys(("ft", "foot", "feet"), 0.3048),
@@ -70,13 +71,20 @@ def surface_grid(files: list[SurfaceFile]) -> Grid:
     return common_grid(extents, max(CELL_M, round(files[0].grid.cell_m, 1)))
 
 
+def _undeclared_gaps(heights_m: Array) -> Array:
+    """Values that no land has, and zeros in a survey that otherwise lies high above the sea."""
+    gaps, zeros = (heights_m < ON_EARTH_M[0]) | (heights_m > ON_EARTH_M[1]), heights_m == 0
+    is_upland = zeros.mean() < 0.5 and not (heights_m[~gaps & ~zeros] < UPLAND_M).any()
+    return gaps | zeros if is_upland else gaps
+
+
 def mosaic(files: list[SurfaceFile], grid: Grid) -> Array:
     """Heights in metres; where tiles overlap, the higher."""
     dsm_m = np.full(grid.shape, np.nan, np.float32)
     for file in files:
         tile = read_raster(file.source, over=grid, crs=file.grid.crs).raster
         tile.values[:] *= file.z_unit_m
-        tile.values[(tile.values < ON_EARTH_M[0]) | (tile.values > ON_EARTH_M[1])] = np.nan
+        tile.values[_undeclared_gaps(tile.values)] = np.nan
         if window := grid.window_over(tile.grid):
             resampling = "average" if tile.grid.cell_m < 0.75 * grid.cell_m else "nearest"
             heights_m = tile.on(grid.cropped(window), resampling).values[0]

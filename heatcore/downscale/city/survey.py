@@ -78,7 +78,10 @@ def survey_files(sources: Sequence[Source]) -> list[Source]:
 
 
 def holds_points(source: Source) -> bool:
-    return Path(source_name(source)).suffix.lower() in POINT_SUFFIXES
+    name = source_name(source)
+    if (suffix := Path(name).suffix.lower()) not in SUFFIXES:
+        raise InputError(f"{name} is no .las, .laz or .tif file; export the survey as one.")
+    return suffix in POINT_SUFFIXES
 
 
 def _wanted(files: list[File], reading: Reading) -> list[File]:
@@ -115,8 +118,7 @@ def _from_points(files: list[PointFile], reading: Reading, progress: Progress) -
     counts = returns.class_counts
     if not counts.any():
         raise InputError(
-            f"{name} has no usable point within its stated bounds; export it again, or widen "
-            "--bounds."
+            f"{name} has no point there that is not noise; check its classes and --bounds."
         )
     classes = ", ".join(f"{counts[code]:,} of class {code}" for code in np.flatnonzero(counts))
     if not (counts[GROUND] or reading.estimate_ground):

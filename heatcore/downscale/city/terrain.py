@@ -10,11 +10,12 @@ BLOCK_M = 2.0
 RADII_M = (*range(2, 40, 2), *range(40, 101, 4))  # so a roof may be 200 m across
 STEP_M, SLOPE = 0.3, 0.1
 LEDGE_M, STOREY_M = 1.0, 2.5  # a drop between these may be a bank or a low roof
-ROAD_M2 = 1500.0  # of two such, a smooth one this large is taken for a road
+ROAD_M2 = 1500.0  # above such a drop, a smooth surface this large is taken for a road
 PIT_M = 3.0  # a block this far below the others near it is a false echo
 ROAD_SLOPE, HILL_SLOPE = 0.15, 0.6
 GROUNDED_SHARE = 0.25
-SWELL_M, FLAT_M = 30.0, 8.0
+SWELL_M = 30.0
+FLAT_M = 8.0  # less relief than this needs no levelling
 
 
 def fill_smoothly(values: Array) -> Array:

@@ -4,8 +4,10 @@ import streamlit as st
 
 from heatcore.io.errors import InputError
 from heatcore.ui import controls, uploads
-from heatcore.ui.downloads import download_buttons
+from heatcore.ui.downloads import export_buttons
+from heatcore.ui.fetching import download_button
 from heatcore.ui.finder import find_button
+from heatcore.ui.frame import row, unit_and_export, work_area
 from heatcore.ui.loading import Loading
 from heatcore.ui.map import MapView
 from heatcore.ui.messages import notice, show_messages
@@ -14,15 +16,13 @@ from heatcore.ui.scenarios import scenario_bar
 from heatcore.ui.session import Session
 from heatcore.ui.visitor import visitors_desk
 
-with st.container(key="top", horizontal=True, vertical_alignment="center"):
+with row("top"):
     page_menu("editor")
     desk = visitors_desk()
     scene_file = controls.tile_picker(desk)
     find_button(desk)
     files, weather = uploads.upload_menu(), st.container(width="content")
-    unit = controls.unit_picker()
-    st.space("stretch")
-    downloads = st.container(width="content")
+    unit, downloads = unit_and_export()
 
 with files:
     uploads.tile_upload(desk)
@@ -38,6 +38,7 @@ view, appraisals = MapView(session), []
 with files:
     uploads.plan_upload(session)
     uploads.population_upload(session)
+    download_button("scenes")
 with weather:
     controls.weather_menu(session)
 
@@ -49,8 +50,7 @@ if ready and session.compared is not None:
         appraisals = session.appraisals(session.compared)
         comparison(session, appraisals)
 else:
-    with st.container(key="work", horizontal=True, wrap=False):
-        map_area, side = st.container(key="map"), st.container(key="side", width=350)
+    map_area, side = work_area()
     with side:
         scenario_bar(session, ready)
         with st.container():
@@ -64,7 +64,7 @@ else:
         with side:
             results(session, *appraisals)
 with downloads:
-    download_buttons(session, appraisals)
+    export_buttons(session, appraisals)
 if not ready:
     with side:
         loading.wait()

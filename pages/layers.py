@@ -6,7 +6,7 @@ import streamlit as st
 
 from heatcore.export.layers import panels
 from heatcore.io.errors import InputError
-from heatcore.ui import controls, layers, uploads
+from heatcore.ui import controls, layers, layers_side, uploads
 from heatcore.ui.frame import (
     row,
     unit_and_export,
@@ -47,19 +47,19 @@ with side:
         lesson_status(session)
         show_messages()
         made, markers = layers.worked_out(session, names, files)
-    layers.point_panel(scene, made, unit)
+    layers_side.point_panel(scene, made, unit)
 
 plain = panels(made, unit, markers)
 with downloads:
-    layers.export_menu(scene, made, plain)
+    layers_side.export_menu(scene, made, plain)
 if made:
-    point = layers.chosen_point(scene)[2]
+    point = layers_side.chosen_point(scene)[2]
     shown = [replace(panel, markers=[*panel.markers, point]) for panel in plain]
     with map_area:
         show_maps(
             scene.grid,
             shown,
-            key=layers.MAPS,
+            key=layers_side.MAPS,
             height=UNDER_A_BAR,
             credit=scene.credit,
             on_click=lambda click: None,

@@ -3,11 +3,11 @@
 import numpy as np
 import streamlit as st
 
-from heatcore.export.subgrid import AIR, FORM, Atlas, subgrid_grid
+from heatcore.export.subgrid import AIR, FORM, Atlas
 from heatcore.subgrid.layers import SIDE_CELLS, TITLES, Subgrid, window
 from heatcore.subgrid.model import SubgridModel
 from heatcore.subgrid.ranking import ranking
-from heatcore.ui import subgrid_cities, subgrid_side
+from heatcore.ui import subgrid_cities, subgrid_controls, subgrid_export, subgrid_side
 from heatcore.ui.fetching import download_button
 from heatcore.ui.frame import (
     choice,
@@ -39,16 +39,16 @@ with own_data:
 with side:
     with st.container():
         subgrid_cities.uploaded.show_status(visitor)
-    origin = st.container(gap=None)
+    origin = st.container(gap="xsmall")
     saved = subgrid_cities.saved_city().air
     times, first = (model.times, city.default_time) if city else ([saved.time], saved.time)
     left, right = st.columns(2)
     with left:
-        time = subgrid_side.time_picker(times, first)
+        time = subgrid_controls.time_picker(times, first)
     key = f"subgrid.{name}.{id(city)}"
     with right:
         usual_c = city.reference_c(time) if city else saved.reference_c
-        reference_c = subgrid_side.reference_picker(f"{key}.{time}", usual_c, unit)
+        reference_c = subgrid_controls.reference_picker(f"{key}.{time}", usual_c, unit)
     subgrid_tab, hottest_tab, models_tab = st.tabs(["Subgrid", "Hottest", "Models"])
 with stopping_on_faults(city_area):
     air = city.air(time, reference_c) if city else saved.at(reference_c)
@@ -63,9 +63,9 @@ def choose(subgrid: Subgrid) -> None:
 
 chosen = st.session_state.get(key) or (int(ranked.row[0]), int(ranked.col[0]))
 with subgrid_tab:
-    card = st.container(gap=None)
-    edit = subgrid_side.edit_sliders(city, f"{key}.{chosen}")
-    change = subgrid_side.change_of(city, chosen, edit, time, reference_c)
+    card = st.container(gap="xsmall")
+    edit = subgrid_controls.edit_sliders(city, f"{key}.{chosen}")
+    change = subgrid_controls.change_of(city, chosen, edit, time, reference_c)
 layers = city.study.layers.values if city else {}
 atlas = Atlas(air, unit, layers, *measured, change)
 
@@ -90,7 +90,7 @@ with close_area:
         disabled=not layers,
     )
     panels = atlas.subgrid_panels(chosen, layer)
-    show_maps(subgrid_grid(air.grid, chosen), panels, key="subgrid_close", height=UNDER_A_BAR)
+    show_maps(air.grid.cropped(window(chosen)), panels, key="subgrid_close", height=UNDER_A_BAR)
 
 with origin:
     subgrid_side.origin_card(city, model, atlas)
@@ -104,6 +104,6 @@ with models_tab:
     subgrid_side.model_tables(city, model)
 with exports:
     words = subgrid_side.basis(city, model, unit)
-    subgrid_side.export_menu(
+    subgrid_export.export_menu(
         city.study.name if city else name, city, atlas, chosen, layer, ranked, words
     )

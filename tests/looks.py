@@ -55,7 +55,7 @@ def flaws(page):
             found.append("a blank map")
     found += [
         f"a clipped legend: {legend.inner_text()}"
-        for legend in page.locator(".legend:visible").all()
+        for legend in page.locator(".frame .legend:visible").all()
         if legend.evaluate(_IS_CLIPPED)
     ]
     if page.locator(".st-key-top").bounding_box()["height"] > 50:

@@ -17,7 +17,9 @@ def served():
 
 
 def test_panels_move_together_and_report_values_and_clicks(served):
-    viewer = Editor(*served)
+    viewer, sent = Editor(*served), []
+    viewer.page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
+    viewer.page.reload()
     viewer.settle()
     page, fields = viewer.page, viewer.page.locator("canvas.colour")
     viewer.image = fields.nth(1)
@@ -28,9 +30,12 @@ def test_panels_move_together_and_report_values_and_clicks(served):
     readout = "One: 1,220.0 °C Two: 1,221.0 °C Change: −780.0 K"
     expect(page.locator(".readout")).to_have_text(readout)
     width = viewer.image.bounding_box()["width"]
+    assert sent
+    sent.clear()
     page.mouse.wheel(0, -100)
     page.wait_for_timeout(400)
     zoomed = viewer.image.bounding_box()
+    assert not sent, "a zoom must not rerun the page"
     assert zoomed["width"] > 1.2 * width
     assert fields.nth(3).bounding_box()["width"] == zoomed["width"]
     assert fields.nth(3).bounding_box()["x"] == pytest.approx(zoomed["x"], abs=1)

@@ -38,11 +38,18 @@ class Scale:
     high: float
 
     @classmethod
-    def spanning(cls, palette: str, *fields: Array, trim_pct: float = 0.5) -> "Scale":
-        """One scale for all the fields, leaving out `trim_pct` of each at either end."""
+    def spanning(
+        cls, palette: str, *fields: Array, trim_pct: float = 0.5, least: float = 0
+    ) -> "Scale":
+        """One scale for all the fields, leaving out `trim_pct` of each at either end.
+
+        It spans no less than `least`.
+        """
         known = [values for field in fields if (values := field[np.isfinite(field)]).size]
         ends = [np.percentile(values, [trim_pct, 100 - trim_pct]) for values in known]
         low, high = (float(np.min(ends)), float(np.max(ends))) if ends else (0.0, 1.0)
+        short = max(least - (high - low), 0) / 2
+        low, high = low - short, high + short
         step = 10 ** math.floor(math.log10((high - low) / 3 or 1))
         low = math.floor(low / step) * step
         high = max(math.ceil(high / step) * step, low + step)

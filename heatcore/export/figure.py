@@ -7,10 +7,11 @@ import numpy as np
 import shapely
 
 from heatcore.export.colours import scales
-from heatcore.export.composer import Note, compose
+from heatcore.export.composer import compose
 from heatcore.export.panels import Panel, View
 from heatcore.export.scenario_layers import layer_panels, outlines_of
 from heatcore.export.scorecard import comfort_basis
+from heatcore.export.sheet import Note
 from heatcore.io.units import Unit
 from heatcore.scene.library import label_of
 from heatcore.whatif.appraisal import Appraisal

@@ -52,12 +52,6 @@ def _outlines(mask: Array, grid: Grid, step: int, colour: str) -> list[Outline]:
     return [] if areas.is_empty else [Outline(grid.to_lonlat(areas), colour)]
 
 
-def subgrid_grid(grid: Grid, subgrid: Subgrid) -> Grid:
-    rows, cols = window(subgrid)
-    corner = grid.transform @ Affine.translation(cols.start, rows.start)
-    return Grid(grid.crs, corner, (SIDE_CELLS, SIDE_CELLS))
-
-
 @dataclass(frozen=True, eq=False)
 class Atlas:
     """What there is to show of a city. Saved results have no `layers`."""
@@ -87,16 +81,10 @@ class Atlas:
     ) -> list[Panel]:
         unit, panels = self.unit, []
         airs = [unit.from_celsius(fields[view]) for view in (AIR, TRUTH) if view in fields]
-        known = np.concatenate([each[np.isfinite(each)] for each in airs] or [np.empty(0)])
-        if known.size:
-            airs.append(known.mean() + np.array([-0.5, 0.5]) * SEEN_AIR_K * unit.per_kelvin)
+        air_scale = Scale.spanning("air", *airs, least=SEEN_AIR_K * unit.per_kelvin)
         for view, values in fields.items():
             if view in (AIR, TRUTH):
-                shown, scale, legend = (
-                    unit.from_celsius(values),
-                    Scale.spanning("air", *airs),
-                    "Air temperature",
-                )
+                shown, scale, legend = unit.from_celsius(values), air_scale, "Air temperature"
             else:
                 shown = values * unit.per_kelvin
                 scale = Scale.about_zero(shown, least=LEAST_CHANGE_K * unit.per_kelvin)

@@ -23,6 +23,9 @@ class Board(Generic[Made]):
 
     def start(self, key: Hashable, work: Callable[[Progress], Made]) -> None:
         if not self.is_busy(key):
+            ended = [each for each, job in list(self.jobs.items()) if not job.is_alive()]
+            for uncollected in ended[: -self.most]:
+                self.forget(uncollected)
             job = Job(work)
             job.start()
             self.jobs[key] = job

@@ -11,7 +11,6 @@ from heatcore.io.units import AIR_LIMITS_C
 from heatcore.scene import weather
 from heatcore.scene.library import SAMPLE_LABEL
 from heatcore.ui.frame import place_picker
-from heatcore.ui.frame import unit_picker as unit_picker
 from heatcore.ui.messages import notice, tell
 from heatcore.ui.session import Session
 from heatcore.whatif.desk import Desk, Store

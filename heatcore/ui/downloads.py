@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from heatcore.whatif.appraisal import Appraisal
 
 
-def download_buttons(session: Session, appraisals: Sequence["Appraisal"]) -> None:
+def export_buttons(session: Session, appraisals: Sequence["Appraisal"]) -> None:
     """With no appraisals, as while the tile loads, they are disabled."""
     stem, unit, comparing = (
         file_stem(session.scene.name),

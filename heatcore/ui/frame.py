@@ -34,13 +34,9 @@ def choice(label: str, options: Sequence[Option], **more: Any) -> Option:
     )
 
 
-def unit_picker() -> Unit:
-    return Unit(choice("Unit", [unit.value for unit in Unit], key="unit", persist_state="session"))
-
-
 def unit_and_export() -> tuple[Unit, DeltaGenerator]:
     """The end of the top bar: the unit, and a place for the exports."""
-    unit = unit_picker()
+    unit = Unit(choice("Unit", [each.value for each in Unit], key="unit", persist_state="session"))
     st.space("stretch")
     return unit, st.container(width="content")
 

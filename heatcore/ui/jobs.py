@@ -8,9 +8,9 @@ from typing import Generic, TypeVar
 import streamlit as st
 
 from heatcore.backend.tasks import backend_url
+from heatcore.io.progress import Progress
 
 Result = TypeVar("Result")
-Report = Callable[[float, str], None]
 
 _one_at_a_time = threading.Lock()
 
@@ -25,7 +25,7 @@ class Job(threading.Thread, Generic[Result]):
     Jobs that need the cores `alone` take turns, unless a backend queues them.
     """
 
-    def __init__(self, work: Callable[[Report], Result], alone: bool = True) -> None:
+    def __init__(self, work: Callable[[Progress], Result], alone: bool = True) -> None:
         super().__init__(daemon=True)
         self._turn = _one_at_a_time if alone and not backend_url() else nullcontext()
         self._pending = [work]  # let go of when done, with the uploads that it holds

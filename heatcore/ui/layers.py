@@ -1,4 +1,4 @@
-"""The Heat layers page's widgets: which layers, the known air, and the panel beside the maps."""
+"""The Heat layers page's layers: which to show, from what known air, and working them out."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -8,23 +8,16 @@ import streamlit as st
 
 from heatcore.export import layers as catalogue
 from heatcore.export.layers import AIR, AIR_COARSE, AIR_STATIONS, Layer
-from heatcore.export.panels import Marker, Panel
-from heatcore.io.archives import zipped
+from heatcore.export.panels import Marker
 from heatcore.io.errors import InputError
 from heatcore.io.units import Unit
 from heatcore.scene.scene import Scene
-from heatcore.ui import side
-from heatcore.ui.figures import download, figure_downloads
-from heatcore.ui.frame import choice, export_popover
-from heatcore.ui.messages import fault, notice, small_print
+from heatcore.ui.messages import fault, notice
 from heatcore.ui.session import Session
-from heatcore.ui.viewer import last_click
-from heatcore.whatif.plan import file_stem
 
 if TYPE_CHECKING:
     from heatcore.models.hints import Hints
 
-MAPS = "layer-maps"
 LAYERS_KEPT = 8
 KNOWN_AIR = {
     AIR_COARSE: ("Coarse air map", "A GeoTIFF of air temperature, as from a climate model."),
@@ -119,58 +112,3 @@ def _station_markers(stations: Any, unit: Unit) -> list[Marker]:
         Marker(lon, lat, id="Station", value=unit.from_celsius(float(air_c)))
         for (lon, lat), air_c in zip(lonlat, stations.values_c, strict=True)
     ]
-
-
-def chosen_point(scene: Scene) -> tuple[int, int, Marker]:
-    """The last click, and before that the middle of the tile."""
-    click, (rows, cols) = last_click(MAPS, scene.grid), scene.grid.shape
-    row, col = (click.row, click.col) if click else (rows // 2, cols // 2)
-    lon, lat = scene.grid.lonlat(np.array([[col + 0.5, row + 0.5]]))[0]
-    return row, col, Marker(lon, lat, chosen=True)
-
-
-def point_panel(scene: Scene, layers: list[Layer], unit: Unit) -> None:
-    from heatcore.ui.layer_charts import histogram_chart, profile_chart, values_table
-
-    row, col, point = chosen_point(scene)
-    if fields := [layer for layer in layers if layer.palette]:
-        where = f"{point.lat:.4f}, {point.lon:.4f}".replace("-", "−")
-        small_print(f"At {where}; click a map to move the point.")
-        st.html(values_table(fields, row, col, unit))
-        if any(layer.range_k for layer in fields):
-            small_print("± is the 80% range against the rest of the tile; its level is less sure.")
-        views = ("West to east", "South to north", "Histogram")
-        view = choice("Chart", views)
-        side.chart(
-            histogram_chart(fields, unit)
-            if view == views[2]
-            else profile_chart(fields, row, col, scene.grid.cell_m, view == views[0], unit)
-        )
-    lines = [f"{layer.name}: {' '.join(layer.notes)}" for layer in layers if layer.notes]
-    side.basis(*lines, *scene.notes)
-
-
-def export_menu(scene: Scene, layers: list[Layer], panels: list[Panel]) -> None:
-    def figure(format: str) -> bytes:
-        from heatcore.export.composer import compose
-        from heatcore.scene.library import label_of
-
-        basis = " ".join(f"{layer.name}: {layer.notes[0]}" for layer in layers if layer.notes)
-        return compose(
-            scene.grid,
-            panels,
-            label_of(scene.name),
-            credits=f"{basis} {scene.credit}",
-            format=format,
-        )
-
-    def geotiffs() -> bytes:
-        stems = (file_stem(layer.name.lower().replace("-", " ")) for layer in layers)
-        return zipped(
-            (f"{stem}.tif", layer.geotiff()) for stem, layer in zip(stems, layers, strict=True)
-        )
-
-    stem = f"{file_stem(scene.name)}-layers"
-    with export_popover(disabled=not layers):
-        figure_downloads(stem, figure)
-        download("GeoTIFFs", f"{stem}.zip", geotiffs)

@@ -22,6 +22,10 @@ def heading(text: str) -> None:
     st.html(f'<p class="hc-heading">{escape(text)}</p>')
 
 
+def caution(*lines: str) -> None:
+    st.html(f'<div class="hc-flag">{"<br>".join(map(escape, lines))}</div>')
+
+
 def table(headers: Sequence[str], rows: Sequence[Row]) -> None:
     st.html(f'<div class="hc-table">{Table(headers, rows).html()}</div>')
 

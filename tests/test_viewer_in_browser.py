@@ -18,7 +18,9 @@ def served():
 
 def test_panels_move_together_and_report_values_and_clicks(served):
     viewer, sent = Editor(*served), []
-    viewer.page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
+    viewer.page.on(
+        "websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame))
+    )
     viewer.page.reload()
     viewer.settle()
     page, fields = viewer.page, viewer.page.locator("canvas.colour")

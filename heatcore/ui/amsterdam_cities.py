@@ -47,6 +47,7 @@ def _start(visitor: Path, label: str, before: City | None = None, **asked: Any) 
 
     def work(progress: Progress) -> City:
         progress(0, "Loading the models")
+        from heatcore.backend import amsterdam
         from heatcore.downscale import sample
         from heatcore.downscale.request import Request
 
@@ -56,7 +57,7 @@ def _start(visitor: Path, label: str, before: City | None = None, **asked: Any) 
             request = Request(files=sample.sample_files(), name=sample.NAME)
         else:
             request = replace(Request(_folders().get(label)), **asked)
-        return City(request.run(progress), request)
+        return City(request.run(progress, amsterdam.downscale), request)
 
     _board.start(_key(visitor, label), work)
 

@@ -13,6 +13,7 @@ from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array, Grid
 from heatcore.io.raster import RasterFile, on_square_cells, read_raster
 from heatcore.io.units import Unit, is_fahrenheit
+from heatcore.scene.filters import some_cells
 from heatcore.scene.scene import BAND_NAMES, MODEL_CELL_M, Scene, model_factor
 
 MAX_COARSENESS = 125 / 30  # of a cell, against those that a model was trained on
@@ -49,7 +50,7 @@ def read_scene(source: Source, cell_m: float = MODEL_CELL_M, ragged: bool = Fals
     outside = _collar(bands) if file.is_picture else (bands <= 0).all(0) | _high_fill(bands)
     valid = ~outside & np.isfinite(bands).all(0)
     bands[:, outside if ragged else ~valid] = np.nan
-    _check_optical(bands[:, valid], raster.grid.cell_m / cell_m, name)
+    _check_optical(bands, valid, raster.grid.cell_m / cell_m, name)
 
     lst_c = None
     if "lst" in index:
@@ -114,8 +115,8 @@ def _high_fill(bands: Array) -> Array:
     """Undeclared fill such as 9999 or 65535: one value in every band, far above all the others."""
     top = np.fmax.reduce(bands, axis=None)
     fill = (bands == top).all(0)
-    if fill.any() and (others := bands[:, ~fill & np.isfinite(bands).all(0)]).size:
-        return fill & (top > 2 * np.percentile(others[:, :: len(others[0]) // 10**5 + 1], 99))
+    if fill.any() and (others := some_cells(bands, ~fill & np.isfinite(bands).all(0))).size:
+        return fill & (top > 2 * np.percentile(others, 99))
     return fill
 
 
@@ -139,8 +140,8 @@ def _check_scale(grid: Grid, cell_m: float, name: str) -> None:
         )
 
 
-def _check_optical(pixels: Array, coarseness: float, name: str) -> None:
-    model_cells = pixels.shape[1] * coarseness**2
+def _check_optical(bands: Array, valid: Array, coarseness: float, name: str) -> None:
+    pixels, model_cells = some_cells(bands, valid), valid.sum() * coarseness**2
     if model_cells < MIN_SIDE_CELLS**2 / 2 or not np.ptp(pixels[:3], axis=1).all():
         raise InputError(
             f"{name} is empty or of one flat colour; check its export and nodata value."
@@ -154,7 +155,7 @@ def _check_optical(pixels: Array, coarseness: float, name: str) -> None:
                     "reflectance from 0 to 1; apply the product's scale and offset, or set them "
                     "on the bands."
                 )
-        darkest = np.percentile(pixels[:, :: pixels.shape[1] // 10**5 + 1], 1, axis=1).min()
+        darkest = np.percentile(pixels, 1, axis=1).min()
         if darkest > MOST_DARK_REFLECTANCE:
             raise InputError(
                 f"{name} has no ground darker than {darkest:.2f} in any band, as when reflectance "

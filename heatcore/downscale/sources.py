@@ -147,9 +147,7 @@ def _osm_layers(
     for kind, layer in osm.layers_of(
         osm.fetch_features(lonlat, tags, fetcher.progress), place
     ).items():
-        layer = layer.to_crs(epsg)
-        layer = layer.set_geometry(layer.clip_by_rect(*bounds_m))
-        layer = layer[~layer.is_empty]
+        layer = osm.clipped(layer.to_crs(epsg), bounds_m)
         if kind == "buildings":
             layer = layer[layer.area > 0]
             layers[kind] = layer[["geometry"]].assign(height_m=Shapes(place, layer).heights_m())

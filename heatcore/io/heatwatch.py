@@ -11,6 +11,7 @@ from heatcore.io.archives import gathered
 from heatcore.io.errors import InputError
 from heatcore.io.raster import Raster
 from heatcore.io.units import TimeOfDay
+from heatcore.io.vector import CITY_LIMITS, read_frame
 
 MOST_BYTES = 2_000_000_000
 _FILE = re.compile(
@@ -63,19 +64,12 @@ def read_heat_watch(path: Path, time: TimeOfDay | None = None) -> HeatWatch:
 
 
 def _traverse(path: Path) -> Readings:
-    import geopandas
     import pandas as pd
-    from pyogrio.errors import DataLayerError, DataSourceError
 
-    try:
-        frame = geopandas.read_file(f"{path}", rows=MOST_READINGS + 1).rename(columns=str.lower)
-    except (DataSourceError, DataLayerError) as error:
-        raise InputError(f"{path.name} is damaged or lacks its .shx; download it again.") from error
-    if len(frame) > MOST_READINGS:
-        raise InputError(f"{path.name} is past the limit of {MOST_READINGS:,} readings; thin it.")
+    frame = read_frame(path, CITY_LIMITS._replace(features=MOST_READINGS))
     column = next((name for name in ("temp_f", "t_f", "temp_c", "t_c") if name in frame), None)
-    if not column or not frame.crs:
-        raise InputError(f"{path.name} lacks a t_f column or its .prj; download it again.")
+    if not column:
+        raise InputError(f"{path.name} lacks a t_f column; download it again.")
     values = pd.to_numeric(frame[column], errors="coerce").to_numpy(float)
     air_c = air_celsius(values, path.name, column.endswith("f"))
     points = frame.geometry.representative_point().to_crs(4326)

@@ -175,8 +175,8 @@ def check_size(grid: Grid, bands: int, name: str) -> None:
     rows, cols = grid.shape
     if rows * cols > MAX_PIXELS or bands > MAX_BANDS or rows * cols * bands > MAX_VALUES:
         raise InputError(
-            f"{name} has {bands} bands of {cols:,} × {rows:,} pixels, past the limit of "
-            f"{MAX_BANDS} bands, {MAX_PIXELS:,} pixels or {MAX_VALUES:,} values in all; crop it."
+            f"{name} is {cols:,} × {rows:,} pixels by {bands} band{'s' * (bands > 1)}, past the "
+            f"limit of {MAX_PIXELS:,} pixels, {MAX_BANDS} bands or {MAX_VALUES:,} values; crop it."
         )
 
 

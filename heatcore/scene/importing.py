@@ -20,6 +20,8 @@ from heatcore.scene.usgs import Product, is_part_of_download, open_download
 
 MAX_WHOLE_PIXELS = 100_000_000  # a Landsat scene has 50 to 75 million
 _BLOCK = 256
+_LAYOUT = {"tiled": True, "blockxsize": _BLOCK, "blockysize": _BLOCK, "interleave": "band"}
+_LAYOUT |= {"compress": "deflate", "zlevel": 1, "num_threads": "all_cpus", "bigtiff": "if_safer"}
 _CACHE_BYTES = 64 * 2**20  # GDAL would keep a twentieth of the machine's memory
 
 
@@ -63,17 +65,10 @@ def _write_whole(product: Product, path: Path, progress: Progress) -> Sequence[s
                 f"{product.id} has {cols:,} × {rows:,} pixels, past the limit of "
                 f"{MAX_WHOLE_PIXELS:,}; name the place to cut out, with --place."
             )
-        layout = {"tiled": True, "blockxsize": _BLOCK, "blockysize": _BLOCK, "interleave": "band"}
-        packing = {
-            "compress": "deflate",
-            "zlevel": 1,
-            "num_threads": "all_cpus",
-            "bigtiff": "if_safer",
-        }
         form = (cols, rows, len(product.band_names), grid.crs, grid.transform, "float32", np.nan)
         counts = np.zeros(3, int)
         try:
-            with rasterio.open(path, "w", "GTiff", *form, **layout, **packing) as scene:
+            with rasterio.open(path, "w", "GTiff", *form, **_LAYOUT) as scene:
                 for top in range(0, rows, _BLOCK):
                     progress(top / rows, f"Importing {product.id}")
                     strip = Window(0, top, cols, min(_BLOCK, rows - top))
@@ -105,16 +100,13 @@ def _cut(source: Path, area: Area) -> bytes:
         window = area.window_in(whole, source.name)
         grid, where = whole.cropped(window), Window.from_slices(*window)
         check_size(grid, file.count, source.name)
-        form = (
-            *grid.shape[::-1],
-            file.count,
-            grid.crs,
-            grid.transform,
-            file.dtypes[0],
-            file.nodata,
-        )
+        form = file.meta | {
+            "height": grid.shape[0],
+            "width": grid.shape[1],
+            "transform": grid.transform,
+        }
         with rasterio.MemoryFile() as memory:
-            with memory.open("GTiff", *form, compress="deflate", tiled=True) as tile:
+            with memory.open(**form, **_LAYOUT) as tile:
                 for name in ("descriptions", "units", "scales", "offsets", "colorinterp"):
                     setattr(tile, name, getattr(file, name))
                 tile.update_tags(**_of_a_part(file.tags()))

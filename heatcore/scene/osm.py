@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import shapely
 from geopandas import GeoDataFrame
 
 from heatcore.io.errors import InputError
+from heatcore.io.geometry import polygons_of
 from heatcore.io.grid import EARTH
 from heatcore.io.paths import cache_dir
 from heatcore.io.progress import Progress, quiet
@@ -89,8 +91,20 @@ def fetch_features(
         # Once it has answered, a refusal only means that our own requests come too fast.
         parts.append(_ask(square, tags, url, within_s, waits=index > 0))
     features = pd.concat(parts)
-    features = features[~features.index.duplicated()].reset_index(drop=True)
-    return features.set_geometry(features.clip_by_rect(*bounds))
+    return clipped(features[~features.index.duplicated()].reset_index(drop=True), bounds)
+
+
+def clipped(features: GeoDataFrame, bounds: Sequence[float]) -> GeoDataFrame:
+    """Lines keep their direction, which tells a coastline's sea side. Areas need not be valid."""
+    shapes, box = features.geometry.to_numpy().copy(), shapely.box(*bounds)
+    for index in np.flatnonzero(~shapely.covers(box, shapely.envelope(shapes))):
+        shape = shapes[index]
+        shapes[index] = (
+            polygons_of(shapely.make_valid(shape) & box)
+            if shape.area
+            else shapely.clip_by_rect(shape, *bounds)
+        )
+    return features.set_geometry(shapes, crs=features.crs)[~shapely.is_empty(shapes)]
 
 
 def _squares(west: float, south: float, east: float, north: float) -> list[Bounds]:

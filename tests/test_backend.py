@@ -1,5 +1,6 @@
 """`heatcore serve` as commands and other programs use it, on loopback."""
 
+import asyncio
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ from fastapi.testclient import TestClient
 import heatcore
 from heatcore.backend import connection, edition, planning
 from heatcore.backend.errors import BackendError, LostError
+from heatcore.backend.jobs import Job, Outcome, Queues
 from heatcore.backend.service import create_app
 from heatcore.backend.subgrid import ServedCity
 from heatcore.backend.tasks import MOST_BYTES, TASKS, Lane
@@ -200,6 +202,20 @@ def test_a_full_queue_refuses_at_once_drawing_goes_on_and_cancel_kills(
         assert http.get(each.headers["Location"]).status_code == 410
     worker.wait(10)
     assert not any(http.get("/health").json()["jobs"].values())
+
+
+def test_answers_that_nobody_collects_block_no_one_and_do_not_pile_up():
+    async def abandoned(count):
+        queues = Queues()
+        for _ in range(count):
+            await queues.add(Job(Lane.MAPS, lambda job: Outcome(200, b"{}"))).done
+        kept = len(queues.jobs)
+        queues.drop_unasked(for_s=0)
+        return kept, len(queues.jobs)
+
+    with ThreadPoolExecutor(1) as pool:  # Playwright may have a loop running in this thread
+        kept = pool.submit(asyncio.run, abandoned(50)).result()
+    assert kept == (Lane.MAPS.value.places + 1, 0)
 
 
 def test_a_caller_that_stops_waiting_cancels_its_job(served, http, folder):

@@ -14,7 +14,7 @@ from heatcore.backend.errors import BackendError, LostError
 from heatcore.backend.tasks import backend_url
 from heatcore.io.errors import InputError
 
-CONNECT_S, SILENCE_S = 3.0, 30.0  # the service says something each second, even on a long job
+CONNECT_S, SILENCE_S = 3.0, 30.0  # the service says something well within that, even on a long job
 BUSY_PATIENCE_S = 20.0
 HEALTH_S = 2.0
 

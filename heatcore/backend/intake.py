@@ -1,12 +1,11 @@
 """Reading a request's body within the limits, and refusing it quickly otherwise."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
-from typing import Any
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 from fastapi import HTTPException, Request
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
 from heatcore.backend.tasks import MOST_BYTES
@@ -60,9 +59,13 @@ async def _chunks(request: Request) -> AsyncIterator[bytes]:
         raise HTTPException(408, "The upload stalled; try again.") from error
 
 
-def parsed(form: TypeAdapter, content: bytearray, look_up: Callable[[str], Any]) -> Any:
+@contextmanager
+def checking() -> Iterator[None]:
+    """Whatever goes wrong in making sense of a body is the request's fault."""
     try:
-        return form.validate_json(content, context=look_up)
+        yield
+    except InputError as error:
+        raise HTTPException(422, str(error)) from error
     except NotHeldError as error:
         raise HTTPException(410, f"The backend does not hold {error}; upload it.") from error
     except ValidationError as error:

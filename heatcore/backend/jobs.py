@@ -89,7 +89,8 @@ class Queues:
         self._pools = {lane: ThreadPoolExecutor(lane.value.at_once, lane.name) for lane in Lane}
 
     def count(self, lane: Lane) -> int:
-        return sum(job.lane is lane for job in self.jobs.values())
+        """Of the jobs that run or wait."""
+        return sum(job.lane is lane and not job.done.done() for job in self.jobs.values())
 
     def need_room(self, lane: Lane) -> None:
         if self.count(lane) >= lane.value.places:
@@ -104,6 +105,11 @@ class Queues:
         self.need_room(job.lane)
         job.done = asyncio.get_running_loop().run_in_executor(self._pools[job.lane], job.run)
         self.jobs[job.id] = job
+        uncollected = [
+            old for old in self.jobs.values() if old.lane is job.lane and old.done.done()
+        ]
+        for old in uncollected[: -job.lane.value.places]:
+            self.drop(old)
         return job
 
     def find(self, id: str) -> Job:

@@ -19,7 +19,7 @@ from pydantic import BaseModel, Field
 
 from heatcore.backend import description
 from heatcore.backend.guard import Guard
-from heatcore.backend.intake import Intake, parsed
+from heatcore.backend.intake import Intake, checking
 from heatcore.backend.jobs import Job, Queues, outcome_of
 from heatcore.backend.tasks import MOST_BYTES, TASKS, Lane, Task
 from heatcore.backend.wire import HELD_KINDS, question_of, upload_of
@@ -34,7 +34,6 @@ TASK_MODULES = (
 MOST_HELD = 64
 PIECE_BYTES = 2**20
 SWEEP_S = 2.0
-ANSWER_S = 0.5  # how long a request waits for its job before it gives the progress instead
 
 Route = Callable[[Request], Awaitable[Any]]
 
@@ -43,7 +42,7 @@ class Health(BaseModel):
     status: str = "ok"
     device: str
     instance: str = Field(description="It changes when the service is restarted.")
-    jobs: dict[str, int] = Field(description="How many each lane has.")
+    jobs: dict[str, int] = Field(description="How many run or wait in each lane.")
 
 
 def _give_back_memory() -> None:
@@ -73,7 +72,8 @@ class Service:
         def hold(content: bytearray) -> str:
             id = f"{kind}-{hashlib.sha256(content).hexdigest()[:32]}"
             if self.held.get(id) is None:
-                value = parsed(upload_of(kind), content, self.held.get)[kind]
+                with checking():
+                    value = upload_of(kind).validate_json(content)[kind]
                 self.held.keep(id, value, len(content))
             return id
 
@@ -85,8 +85,9 @@ class Service:
 
     def asking(self, task: Task) -> Route:
         def job_for(content: bytearray) -> Job:
-            arguments = parsed(question_of(task), content, self.held.get)
-            lane = task.detour(arguments) or task.lane
+            with checking():
+                arguments = question_of(task).validate_json(content, context=self.held.get)
+                lane = task.detour(arguments) or task.lane
             if lane.value.in_own_process:
                 return Job(lane, in_own_process(task, content))
             return Job(lane, lambda job: outcome_of(task, arguments, job.report))
@@ -102,7 +103,7 @@ class Service:
     async def collect(self, id: str) -> Response:
         """The job's answer, which is given once, or else its progress."""
         job = self.queues.find(id)
-        await asyncio.wait([job.done], timeout=ANSWER_S)
+        await asyncio.wait([job.done], timeout=job.lane.value.answer_s)
         if not job.done.done():
             status = description.Status(id=id, share_done=job.share_done, doing=job.doing)
             return JSONResponse(status.model_dump(), 202, {"Location": f"/jobs/{id}"})

@@ -24,15 +24,16 @@ MOST_BYTES = 1_000_000_000
 
 class Room(NamedTuple):
     at_once: int
-    places: int  # for jobs that run, wait, or wait to be collected
+    places: int  # for jobs that run or wait; as many answers are kept until they are collected
     most_bytes: int
+    answer_s: float = 0.5  # how long a request waits for its job before it gives the progress
     in_own_process: bool = False  # its tasks then take nothing that is Held
 
 
 class Lane(Enum):
     """Each has a queue of its own, so that no slow job stands before a quick one."""
 
-    DRAWING = Room(4, 32, 25_000_000)
+    DRAWING = Room(4, 32, 25_000_000, answer_s=10)
     TILES = Room(1, 32, 25_000_000)
     MAPS = Room(2, 8, MOST_BYTES)
     CITY = Room(1, 6, MOST_BYTES, in_own_process=True)

@@ -11,7 +11,7 @@ from heatcore.cli import study as option
 from heatcore.cli.common import Scheduler, Seed, write_output
 from heatcore.cli.study import Study, kind_of
 from heatcore.io.errors import InputError
-from heatcore.io.files import write_files
+from heatcore.io.files import staged, write_files
 from heatcore.whatif.measures import LAYERS, UNDISRUPTIVE
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def whatif(
         scene, plans, kind, population, price, air_model, currency=currency, **weather
     ).need_plans()
     several, outcomes = len(study.plans) > 1, []
-    with study.working(scheduler) as progress:
+    with study.working(scheduler) as progress, staged(out) as staging:
         from heatcore.export.bundle import data_files, folders_for
         from heatcore.export.figure import comparison_png
         from heatcore.export.tables import Tables
@@ -66,12 +66,12 @@ def whatif(
         gathered, folders = Tables() if tables or several else None, folders_for(list(study.plans))
         for folder, each in zip(folders, study.appraisals(seed, progress), strict=True):
             files = data_files(each, with_comfort=bool(gathered or climate or rh_pct))
-            write_files(out / folder, files | {"comparison.png": comparison_png(each.result)})
+            write_files(staging / folder, files | {"comparison.png": comparison_png(each.result)})
             outcomes.append(f"{each.name}: " * several + _outcome(each))
             if gathered:
                 gathered.add(each)
         if gathered:
-            write_files(out, gathered.files())
+            write_files(staging, gathered.files())
     print(*outcomes, sep="\n")
 
 

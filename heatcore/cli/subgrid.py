@@ -73,4 +73,5 @@ def _fetch(place: str, side_km: float, folder: Path) -> None:
         raise InputError(f"{held[0]} is there already; leave out --place, or name a new folder.")
     area = find_places(place, side_km)[0]
     print(f"Fetching {area.label}, © OpenStreetMap contributors (ODbL).", file=sys.stderr)
-    write_files(folder, fetch_layers(area))
+    with progress_bar() as progress:
+        write_files(folder, fetch_layers(area, progress=progress))

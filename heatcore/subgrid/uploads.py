@@ -54,7 +54,7 @@ class Request:
                 raise InputError("No place is named; type one, or upload a Heat Watch zip.")
             area = _covered_by(campaign) if campaign and not self.place.strip() else None
             area = area or find_places(self.place, self.side_km)[0]
-            files, name = dict(fetch_layers(area)), area.name
+            files, name = dict(fetch_layers(area, progress=progress)), area.name
         progress(0, "Reading the layers")
         write_files(folder, files)
         return replace(open_study(folder), name=name)

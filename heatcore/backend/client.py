@@ -8,7 +8,7 @@ import httpx
 from heatcore.backend.connection import cancel, send
 from heatcore.backend.errors import BackendError, LostError
 from heatcore.backend.tasks import Task
-from heatcore.backend.wire import answer_of, held_by, question_of, upload_of
+from heatcore.backend.wire import answer_of, held_by, held_name, question_of, upload_of
 from heatcore.io.progress import Progress, quiet
 
 _ids: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
@@ -22,7 +22,11 @@ def call(task: Task, arguments: dict[str, Any]) -> Any:
 
 def _asked(task: Task, arguments: dict[str, Any]) -> httpx.Response:
     """What the service has let go of, or lost in a restart, is uploaded again."""
-    held = {name: kind for name, kind in held_by(task).items() if arguments.get(name) is not None}
+    held = {
+        name: held_name(kind)
+        for name, kind in held_by(task).items()
+        if arguments.get(name) is not None
+    }
     for again in (False, True):
         for name, kind in held.items():
             value = arguments[name]

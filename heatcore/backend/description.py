@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from pydantic import BaseModel, TypeAdapter
 
 from heatcore.backend.tasks import MOST_BYTES, TASKS, Task
-from heatcore.backend.wire import HELD_KINDS, answer_of, question_of, upload_of
+from heatcore.backend.wire import answer_of, held_kinds, question_of, upload_of
 from heatcore.io.vector import PLAN_LIMITS
 
 SUMMARY = f"""Runs Heatcore's models. Upload a scene, a model or layers to `/held`, and name them by
@@ -47,7 +47,7 @@ OF_JOB: dict[int | str, dict[str, Any]] = {
 def _schemas() -> tuple[dict[Any, Any], dict[str, Any]]:
     """Those of the bodies, by their adapters, and those that they refer to, by name."""
     forms = [form(task) for task in TASKS.values() for form in (question_of, answer_of)]
-    forms += map(upload_of, HELD_KINDS)
+    forms += map(upload_of, held_kinds())
     bodies, named = TypeAdapter.json_schemas(
         [(form, "validation", form) for form in forms], ref_template="#/components/schemas/{model}"
     )

@@ -22,7 +22,7 @@ from heatcore.backend.guard import Guard
 from heatcore.backend.intake import Intake, checking
 from heatcore.backend.jobs import Job, Queues, outcome_of
 from heatcore.backend.tasks import MOST_BYTES, TASKS, Lane, Task
-from heatcore.backend.wire import HELD_KINDS, question_of, upload_of
+from heatcore.backend.wire import held_kinds, question_of, upload_of
 from heatcore.backend.worker import in_own_process
 from heatcore.io.recent import Recent
 from heatcore.models.devices import device_name
@@ -147,7 +147,7 @@ def create_app(token: str = "") -> FastAPI:
         import_module(f"heatcore.backend.{module}")
     for task in TASKS.values():
         app.post(f"/tasks/{task.name}", **description.of_task(task))(service.asking(task))
-    for kind in HELD_KINDS:
+    for kind in held_kinds():
         app.post(f"/held/{kind}", **description.of_upload(kind))(service.holding(kind))
     app.get("/jobs/{id}", tags=["jobs"], responses=description.OF_JOB)(service.collect)
     app.delete("/jobs/{id}", tags=["jobs"], status_code=204)(service.cancel)

@@ -23,10 +23,9 @@ from pydantic.functional_validators import AfterValidator
 
 from heatcore.backend.checks import check
 from heatcore.backend.forms import carried_as, document, form_of, is_model, model_form, record
-from heatcore.backend.tasks import HELD, Task
+from heatcore.backend.tasks import HELD, TASKS, Task
 
 LOCAL_ONLY = ("progress", "checkpoints")  # of a task or of its `run`; each side has its own
-HELD_KINDS: dict[str, Any] = {}
 
 
 class NotHeldError(Exception):
@@ -41,13 +40,12 @@ def _held_kind(hint: Any) -> Any:
     return None
 
 
-def _kind_name(kind: Any) -> str:
+def held_name(kind: Any) -> str:
     return "model" if is_model(kind) else str(kind.__name__).lower()
 
 
 def _held(kind: Any) -> Any:
     """It is written as its id, which the validator's context looks up."""
-    HELD_KINDS[_kind_name(kind)] = model_form() if is_model(kind) else wired(kind)
 
     def look_up(id: str, info: ValidationInfo) -> Any:
         if (value := info.context(id)) is None:  # type: ignore[misc]
@@ -56,7 +54,7 @@ def _held(kind: Any) -> Any:
             raise ValueError(f"{id} is not a {kind.__name__}")
         return value
 
-    about = Field(max_length=64, description=f"The id that /held/{_kind_name(kind)} gave.")
+    about = Field(max_length=64, description=f"The id that /held/{held_name(kind)} gave.")
     return Annotated[str, about, AfterValidator(look_up)]
 
 
@@ -132,11 +130,14 @@ def question_of(task: Task) -> TypeAdapter:
 
 
 @cache
-def held_by(task: Task) -> dict[str, str]:
-    """The arguments that are uploaded first, each with its name in HELD_KINDS."""
-    question_of(task)
+def held_by(task: Task) -> dict[str, Any]:
+    """The arguments that are uploaded first, each with its class."""
     hints = get_type_hints(task.work, include_extras=True).items()
-    return {name: _kind_name(kind) for name, hint in hints if (kind := _held_kind(hint))}
+    return {name: kind for name, hint in hints if (kind := _held_kind(hint))}
+
+
+def held_kinds() -> dict[str, Any]:
+    return {held_name(kind): kind for task in [*TASKS.values()] for kind in held_by(task).values()}
 
 
 @cache
@@ -146,8 +147,11 @@ def answer_of(task: Task) -> TypeAdapter:
 
 
 @cache
-def upload_of(kind: str) -> TypeAdapter:
-    return document(f"{kind.title()}Upload", {kind: HELD_KINDS[kind]})
+def upload_of(name: str) -> TypeAdapter:
+    kind = held_kinds()[name]
+    return document(
+        f"{name.title()}Upload", {name: model_form() if is_model(kind) else wired(kind)}
+    )
 
 
 def _title(task: Task) -> str:

@@ -64,8 +64,11 @@ def main(module: str, name: str) -> None:
     os.dup2(2, 1)  # what libraries print goes to the log
 
     def say(message: object) -> None:
-        out.write(json.dumps(message).encode() + b"\n")
-        out.flush()  # it raises if the service has died, which ends the job
+        try:
+            out.write(json.dumps(message).encode() + b"\n")
+            out.flush()
+        except BrokenPipeError:  # the service has died
+            os._exit(1)
 
     import_module(module)
     question = sys.stdin.buffer.read()

@@ -149,6 +149,7 @@ def test_the_date_comes_from_the_tags(tmp_path):
         ({"bands": with_lst(TOWN[5] + 44_000), "names": NAMES}, "neither °C nor kelvin"),
         ({"bands": with_lst(TOWN[5] * 1.8 + 32), "names": NAMES}, "neither °C nor kelvin"),
         ({"bands": with_lst(TOWN[5] - 0.2) + 0.2, "names": NAMES}, "without its offset"),
+        ({"bands": with_lst(TOWN[5] - 0.1) + 0.1, "names": NAMES}, "for Sentinel-2"),
         ({"bands": TOWN * 0, "names": NAMES}, "empty"),
         ({"bands": TOWN[:, :8], "names": NAMES}, "only 240 m across"),
         ({"bands": TOWN, "names": NAMES, "transform": from_origin(5e5, 4e6, 500, 500)}, "coarser"),

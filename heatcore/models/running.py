@@ -71,7 +71,9 @@ class _Runner:
     @torch.inference_mode()
     def _forward(self, inputs: Inputs) -> Array:
         model, on = self.model, device_of(self.model)
-        given = [torch.from_numpy(np.require(each, requirements="CW")).to(on) for each in inputs]
+        given = [
+            torch.from_numpy(np.require(each, requirements=["C", "W"])).to(on) for each in inputs
+        ]
         forward = getattr(model, self.method)
         if on.type != "cuda":
             return np.asarray(forward(*given).cpu())

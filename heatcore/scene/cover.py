@@ -47,8 +47,9 @@ def water_bodies(wet: Array, cell_m: float) -> Array:
         return wet
     cells = wet.astype(np.uint8)
     bodies = cv2.morphologyEx(cells, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8), borderValue=0)
+    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     for _ in range(3):
-        bodies = cv2.dilate(bodies, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) & cells
+        bodies = cv2.bitwise_and(cv2.dilate(bodies, cross), cells)
     return bodies.astype(bool)
 
 

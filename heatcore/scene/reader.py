@@ -22,6 +22,7 @@ MAX_MODEL_CELLS = 2048 * 2048
 MIN_THERMAL_SHARE = 0.02
 MIN_COLLAR_SHARE = 0.005
 MOST_DARK_REFLECTANCE = 0.17  # a desert town has 0.06, and a missing offset adds 0.2
+MOST_DARK_GREEN_REFLECTANCE = 0.09  # green towns have up to 0.04, and Sentinel-2's offset is 0.1
 LST_LIMITS_C = (-60.0, 95.0)
 
 _ALIASES = {"nir08": "nir", "swir16": "swir1", "swir": "swir1", "lstc": "lst", "lwir11": "lst"}
@@ -155,11 +156,14 @@ def _check_optical(bands: Array, valid: Array, coarseness: float, name: str) -> 
                     "reflectance from 0 to 1; apply the product's scale and offset, or set them "
                     "on the bands."
                 )
-        darkest = np.percentile(pixels, 1, axis=1).min()
-        if darkest > MOST_DARK_REFLECTANCE:
+        darkest = np.percentile(pixels, 1, axis=1)
+        # Sand is darkest in blue and haze in red, so dark ground that is green is leaves or water.
+        is_green = darkest[:3].argmax() == 1
+        if darkest.min() > (MOST_DARK_GREEN_REFLECTANCE if is_green else MOST_DARK_REFLECTANCE):
             raise InputError(
-                f"{name} has no ground darker than {darkest:.2f} in any band, as when reflectance "
-                "is scaled without its offset; for Landsat Level-2 use DN × 0.0000275 − 0.2."
+                f"{name} has no ground darker than {darkest.min():.2f} in any band, as when "
+                "reflectance is scaled without its offset; for Landsat Level-2 use "
+                "DN × 0.0000275 − 0.2, and for Sentinel-2 DN × 0.0001 − 0.1."
             )
 
 

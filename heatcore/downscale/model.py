@@ -6,7 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from heatcore.downscale.predictors import AROUND_M, BUILT_M, WINDS_DEG, Inputs, layer_of
+from heatcore.downscale.predictors import (
+    AROUND_M,
+    BUILT_M,
+    POSITIONS,
+    UPWIND_M,
+    WINDS_DEG,
+    Inputs,
+    layer_of,
+)
 from heatcore.downscale.trees import LEAVES, Trees
 from heatcore.io.grid import Array
 
@@ -14,13 +22,13 @@ from heatcore.io.grid import Array
 # and the bare one reads buildings alone.
 Kind = Literal["local", "travelling", "bare"]
 
-TREES = 300
+TREES = 500
 MOST_ROWS = 60_000
 RIDGE = 0.01
 BARE = ("svf", "height", "buildings", "walls", "solar", "built")
 SETTINGS = {
     "num_leaves": LEAVES,
-    "learning_rate": 0.1,
+    "learning_rate": 0.07,
     "extra_trees": True,
     "feature_fraction": 0.3,
     "max_bin": 63,
@@ -71,7 +79,9 @@ class Background:
             pull = anomaly_k @ scaled.T.astype(np.float32) / terms.shape[1]
             ridge = scaled @ scaled.T / terms.shape[1] + RIDGE * np.eye(len(terms))
             weights = np.linalg.solve(ridge, pull.T).T
-            misfits.append(-(weights * pull).sum(1))
+            # Position would stand in for the wind, so it has no say in which one is taken.
+            own = slice(len(BUILT_M) + len(UPWIND_M))
+            misfits.append(-(np.linalg.solve(ridge[own, own], pull.T[own]) * pull.T[own]).sum(0))
             fits.append(np.broadcast_arrays(weights / scale, centre, terms.min(1), terms.max(1)))
         winds = np.argmin(misfits, 0)
         best = np.array(fits, np.float32)[winds, :, np.arange(len(winds))]
@@ -151,6 +161,7 @@ class Model:
 
 def _reads(kind: Kind, name: str) -> bool:
     layer, sigma_m = layer_of(name), name.partition("~")[2]
-    if layer in ("east", "south") or (sigma_m and int(sigma_m) not in AROUND_M):
+    if sigma_m and int(sigma_m) not in AROUND_M:
         return False
-    return layer in BARE if kind == "bare" else kind == "local" or not layer.startswith("zone ")
+    is_own = layer in POSITIONS or layer.startswith("zone ")
+    return layer in BARE if kind == "bare" else kind == "local" or not is_own

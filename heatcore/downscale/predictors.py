@@ -24,6 +24,7 @@ WINDS_DEG = np.arange(0, 360, 15)
 UPWIND_M, PLUME_SPREAD = (500, 2000, 8000), 0.25
 FARTHEST_M = 1000  # water or a park beyond this counts as none
 MOST_ZONES = 8
+POSITIONS = ("south", "east", "south_east", "south_west")
 
 
 def near_names(ground: Ground) -> list[str]:
@@ -68,7 +69,7 @@ class Inputs:
 
 
 def wide_inputs(ground: Ground) -> Inputs:
-    """On cells of 100 m. `east` and `south` are their positions, in km."""
+    """On cells of 100 m. The POSITIONS are in km."""
     coarse = {
         name: block_mean(_layer(ground.layers, name), STEP)
         for name in (*AROUND, *_zones(ground))
@@ -81,7 +82,8 @@ def wide_inputs(ground: Ground) -> Inputs:
         for name, layer in coarse.items()
         for sigma_m in (BUILT_M if name == "built" else AROUND_M)
     }
-    values["south"], values["east"] = np.indices(coarse["built"].shape, np.float32) * cell_m / 1000
+    south, east = np.indices(coarse["built"].shape, np.float32) * cell_m / 1000
+    values |= dict(zip(POSITIONS, (south, east, south + east, south - east), strict=True))
     built = np.nan_to_num(coarse["built"])
     upwind = [
         [_upwind(built, deg, each / cell_m) for each in UPWIND_M] for deg in WINDS_DEG.tolist()
@@ -203,7 +205,7 @@ def title_of(name: str) -> str:
         return FEATURES[layer].title
     if layer.startswith("zone "):
         return "Local climate zones"
-    if layer in ("east", "south"):
+    if layer in POSITIONS:
         return "Position"
     if layer in ("built", "buildings", "walls"):
         return "Buildings farther round"

@@ -20,6 +20,8 @@ PAPER_LIGHTGBM: dict[str, Any] = {
     "subsample": 0.22,
     "reg_lambda": 0.73,
     "verbose": -1,
+    "force_col_wise": True,
+    "n_jobs": 1,  # such small trees gain nothing from more
 }
 PAPER_ROWS = 8_680  # the size of the paper's own comparison
 FOREST_TREES = 50  # the paper's 500 and 1,000 only take longer
@@ -59,7 +61,7 @@ def _regression(name: str) -> Any:
         "Random forest": RandomForestRegressor(max_features=0.7, **forest),
         "Extra trees": ExtraTreesRegressor(max_features=0.8, **forest),
         "SVR": make_pipeline(MinMaxScaler(), SVR(C=100, epsilon=0.1)),
-        POSITION: LGBMRegressor(min_child_samples=5, verbose=-1),
+        POSITION: LGBMRegressor(min_child_samples=5, n_jobs=1, verbose=-1),
     }[name]
 
 

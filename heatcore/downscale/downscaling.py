@@ -11,7 +11,7 @@ from heatcore.downscale.climate import Climate
 from heatcore.downscale.features import SHOWN_RADIUS_M
 from heatcore.downscale.ground import Ground, build_ground, inside
 from heatcore.downscale.learning import FEWEST_CELLS, day_labels, examples_of
-from heatcore.downscale.mapping import anomaly_maps, averaging_back
+from heatcore.downscale.mapping import anomaly_maps, averaging_back, back_error_k
 from heatcore.downscale.model import Model
 from heatcore.downscale.morphology import feature, feature_names
 from heatcore.downscale.predictors import Inputs, inputs_at, wide_inputs
@@ -119,7 +119,6 @@ def _from_coarse(
     air = {key: averaging_back(Raster(maps.pop(key), ground.grid), coarse[key]) for key in coarse}
     if {"mean", "min", "max"} <= air.keys() and (air["min"].values > air["max"].values).any():
         notes.append("The day's range is so small that some minima of the map pass its maxima.")
-    gaps_k = [each.on(climate.grid, "average") - coarse[key] for key, each in air.items()]
     notes.insert(
         0,
         f"The map averages back to {climate.name}. Its finer detail is a model's reading of "
@@ -138,7 +137,7 @@ def _from_coarse(
             notes.append(checked)
         else:
             table = checked
-    back_error_k = round(float(np.nanmax(np.abs(gaps_k))), 4)
+    worst_k = max(back_error_k(each, coarse[key]) for key, each in air.items())
     return Result(
         name,
         air,
@@ -147,7 +146,7 @@ def _from_coarse(
         scores,
         notes,
         days=climate.days,
-        back_error_k=back_error_k,
+        back_error_k=round(worst_k, 4),
         station=table,
     )
 

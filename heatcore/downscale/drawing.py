@@ -50,6 +50,10 @@ def areas(shapes: Array, grid: Grid) -> burn.Pieces:
     )
 
 
+def of_kind(cover: GeoDataFrame, kind: str) -> Array:
+    return np.asarray(cover[["class", "subclass"]].isin(COVERS[kind]).any(axis=1), bool)
+
+
 def drawn(
     grid: Grid,
     buildings: GeoDataFrame,
@@ -80,9 +84,9 @@ def _draw(tile: _Tile) -> dict[str, Array]:
     shape = tile.grid.shape
     cells, shares, owner = tile.areas(tile.cover.geometry.to_numpy())
     layers = {}
-    for name, classes in COVERS.items():
-        of_kind = tile.cover[["class", "subclass"]].isin(classes).any(axis=1).to_numpy(bool)[owner]
-        layers[name] = burn.summed(cells[of_kind], shares[of_kind], shape)
+    for name in COVERS:
+        own = of_kind(tile.cover, name)[owner]
+        layers[name] = burn.summed(cells[own], shares[own], shape)
     layers |= _buildings(tile)
 
     is_point = (tile.trees.geom_type == "Point").to_numpy()

@@ -2,25 +2,27 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import reduce
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 import pandas as pd
 import shapely
 from affine import Affine
 from geopandas import GeoDataFrame
 from rasterio.features import geometry_mask
+from rasterio.transform import from_origin
 from scipy import ndimage
 
 from heatcore.downscale import drawing
 from heatcore.downscale.heights import with_heights
-from heatcore.downscale.site import CELL_M, COVER_KINDS, Site, grid_bounds
+from heatcore.downscale.site import CELL_M, COVER_KINDS, MARGIN_M, Site, grid_bounds
 from heatcore.downscale.sky import clear_day, sky_view
 from heatcore.io.grid import Array, Grid
 from heatcore.io.progress import Progress, between, quiet
 from heatcore.io.raster import Raster
 from heatcore.scene import sea
+from heatcore.scene.filters import distance_cells
 
 if TYPE_CHECKING:
     from heatcore.downscale.city.build import CityModel
@@ -75,7 +77,9 @@ def build_ground(
         sunshine = clear_day(grid, day)
         sky = sky_view(surface_m, cell_m, sunshine, between(progress, 0.6, 0.9))
     if city:
-        surveyed, sunshine = _surveyed_sky(city.dsm, grid, day, between(progress, 0.6, 0.9))
+        surveyed, sunshine = _surveyed_sky(
+            _surface(city, water), grid, day, between(progress, 0.6, 0.9)
+        )
         seen = np.isfinite(surveyed[0])
         sky = surveyed if sky is None else np.where(seen, surveyed, sky)
         canopy = Raster((city.canopy.values > 0).astype(np.float32), city.canopy.grid)
@@ -85,7 +89,13 @@ def build_ground(
     layers["svf"], layers["solar"] = sky
     hard = (1 - np.minimum(layers["green"] + layers["water"], 1)) * (1 - layers["canopy"])
     layers["pervious"] = np.minimum(1 - hard, 1 - layers["buildings"])
-    _keep_what_is_given(layers, site, cell_m, notes)
+    for name, kind, words in (("to_water", "water", "water"), ("to_park", "park", "a park")):
+        shapes = cover[drawing.of_kind(cover, kind)]
+        if (away_m := _distance_m(layers[kind] >= 0.5, shapes, grid)) is None:
+            notes.append(f"No layer shows {words} here, so the distance to it is left out.")
+        else:
+            layers[name] = away_m
+    _drop_unknown(layers, site, notes)
     if site.zones:
         layers["zones"] = np.nan_to_num(site.zones.on(grid, "nearest").values, nan=-1)
     for values in layers.values():
@@ -148,6 +158,15 @@ def _covered(site: Site, grid: Grid, water: Array, notes: list[str]) -> Array:
     return covered
 
 
+def _surface(city: "CityModel", water: GeoDataFrame) -> Raster:
+    """Water returns no pulse, so a gap under mapped water is level with the ground."""
+    dsm = city.dsm
+    if water.empty:
+        return dsm
+    is_water = np.isnan(dsm.values) & inside(water.to_crs(dsm.grid.crs), dsm.grid)
+    return Raster(np.where(is_water, city.terrain.values, dsm.values), dsm.grid)
+
+
 def _surveyed_sky(dsm: Raster, grid: Grid, day: date, progress: Progress) -> tuple[Array, Array]:
     factor = int(min(SKY_CELL_M, grid.transform.a) / dsm.grid.transform.a + 1e-6)
     if factor > 1:
@@ -157,18 +176,24 @@ def _surveyed_sky(dsm: Raster, grid: Grid, day: date, progress: Progress) -> tup
     return (sky if dsm.grid == grid else sky.on(grid)).values, sunshine
 
 
-def _keep_what_is_given(
-    layers: dict[str, Array], site: Site, cell_m: float, notes: list[str]
-) -> None:
-    """Add the distances, and drop each layer whose emptiness would only mean ignorance."""
-    for name, kind, words in (("to_water", "water", "water"), ("to_park", "park", "a park")):
-        if (elsewhere := layers[kind] < 0.5).all():
-            notes.append(f"No layer shows {words} here, so the distance to it is left out.")
-        else:
-            steps = cv2.distanceTransform(
-                elsewhere.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE
+def _distance_m(cells: Array, shapes: GeoDataFrame, grid: Grid) -> Array | None:
+    """To the nearest of some cells, or of the shapes' parts up to MARGIN_M beyond the grid."""
+    found = [distance_cells(cells) * grid.transform.a] if cells.any() else []
+    extent = shapely.box(*grid_bounds(grid))
+    if not (beyond := shapes[~shapes.within(extent)]).empty:
+        west, south, east, north = extent.buffer(MARGIN_M).bounds
+        shape = round((north - south) / CELL_M), round((east - west) / CELL_M)
+        around = Grid(grid.crs, from_origin(west, north, CELL_M, CELL_M), shape)
+        outside = inside(beyond, around) & ~inside(GeoDataFrame(geometry=[extent]), around)
+        if outside.any():
+            found.append(
+                Raster(distance_cells(outside) * CELL_M, around).on(grid, "bilinear").values
             )
-            layers[name] = steps * np.float32(cell_m)
+    return reduce(np.fmin, found) if found else None
+
+
+def _drop_unknown(layers: dict[str, Array], site: Site, notes: list[str]) -> None:
+    """Drop each layer whose emptiness would only mean ignorance."""
     if not (site.survey or layers["canopy"].any()):
         del layers["canopy"]
     if not layers["green"].any():

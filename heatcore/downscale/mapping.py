@@ -1,7 +1,6 @@
 """A model's answer for every cell of 5 m, and that map brought to agree with a coarse one."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +13,7 @@ from heatcore.io.grid import Array
 from heatcore.io.progress import Progress, quiet
 from heatcore.io.raster import Raster
 from heatcore.io.tiling import spread
+from heatcore.scene.filters import fill_nearest
 from heatcore.scene.kriging import smooth_fill
 
 CLOSE_K = 0.005
@@ -60,20 +60,43 @@ def _of_tile(
 
 
 def averaging_back(fine: Raster, coarse: Raster) -> Raster:
-    """`fine` plus a smooth correction, so that its mean in each coarse cell is that cell's value.
+    """`fine` plus a correction, so that its mean in each coarse cell is that cell's value.
 
-    Where the coarse map has no value, the correction is carried on from round about.
+    The correction is smooth where it can be without passing those of the cells round it, which
+    would draw a hot rim round every park. It is carried on into cells that have no value.
     """
-    for number in range(MOST_PASSES):
-        gap_k = coarse.values - fine.on(coarse.grid, "average").values
-        if np.nanmax(abs(gap_k)) < CLOSE_K:
+
+    def gaps_k(values: Array) -> Array:
+        return coarse.values - Raster(values, fine.grid).on(coarse.grid, "average").values
+
+    def enlarged(values: Array, resampling: str = "bilinear") -> Array:
+        return Raster(values, coarse.grid).on(fine.grid, resampling).values
+
+    gap_k = smooth_fill(gaps_k(fine.values))
+    low_k, high_k = (
+        enlarged(bound(gap_k, 3)) for bound in (ndimage.minimum_filter, ndimage.maximum_filter)
+    )
+    mend_k = enlarged(_sharpened(gap_k)).clip(low_k, high_k)
+    for _ in range(SMOOTH_PASSES):
+        more_k = _sharpened(np.nan_to_num(gaps_k(fine.values + mend_k)))
+        mend_k = (mend_k + enlarged(more_k)).clip(low_k, high_k)
+    values = fine.values + fill_nearest(mend_k)
+    for _ in range(MOST_PASSES):
+        gap_k = gaps_k(values)
+        if _worst_k(gap_k, fine, coarse) < CLOSE_K:
             break
-        if number < SMOOTH_PASSES:
-            mend = Raster(_sharpened(smooth_fill(gap_k)), coarse.grid).on(fine.grid, "bilinear")
-        else:
-            mend = Raster(gap_k, coarse.grid).on(fine.grid, "nearest")
-        fine = replace(fine, values=fine.values + np.nan_to_num(mend.values, copy=False))
-    return fine
+        values += np.nan_to_num(enlarged(gap_k, "nearest"))
+    return Raster(values, fine.grid)
+
+
+def back_error_k(fine: Raster, coarse: Raster) -> float:
+    """The most by which the fine map's mean misses a coarse cell whose middle it covers."""
+    return _worst_k(fine.on(coarse.grid, "average") - coarse, fine, coarse)
+
+
+def _worst_k(gap_k: Array, fine: Raster, coarse: Raster) -> float:
+    counted = np.isfinite(gap_k + fine.on(coarse.grid, "nearest"))
+    return float(abs(gap_k[counted]).max(initial=0))
 
 
 def _sharpened(means: Array) -> Array:

@@ -128,15 +128,15 @@ class Model:
         inputs, levels_c = examples.inputs, examples.air_c.mean(1)
         anomaly_k = examples.air_c - levels_c[:, None]
         background = Background.fit(inputs, anomaly_k, kind == "local")
-        smooth_k = np.array([background.anomaly_k(inputs, day) for day in range(len(levels_c))])
         weather = examples.weather if kind == "local" else {}
         names = [name for name in inputs.values if _reads(kind, name)]
         days, cells = examples.rows(MOST_ROWS, seed)
         columns = [inputs.values[name][cells] for name in names]
-        columns += [smooth_k[days, cells], *(each[days] for each in weather.values())]
-        table = lightgbm.Dataset(
-            np.array(columns, np.float32).T, (anomaly_k - smooth_k)[days, cells]
+        smooth_k = np.concatenate(
+            [background.anomaly_k(inputs[cells[days == day]], day) for day in np.unique(days)]
         )
+        columns += [smooth_k, *(each[days] for each in weather.values())]
+        table = lightgbm.Dataset(np.array(columns, np.float32).T, anomaly_k[days, cells] - smooth_k)
         sized = {"min_data_in_leaf": int(np.clip(len(cells) // 20, 2, 60)), "seed": seed}
         booster = lightgbm.train(SETTINGS | sized, table, trees)
         return cls(

@@ -12,7 +12,7 @@ from heatcore.downscale.morphology import Discs, feature_names, sources
 from heatcore.io.grid import Array, Window
 from heatcore.io.progress import Progress, quiet
 from heatcore.io.tiling import Piece, pieces, spread
-from heatcore.scene.filters import block_mean, blur, enlarge
+from heatcore.scene.filters import block_mean, blur
 from heatcore.scene.kriging import smooth_fill
 
 STEP = 20  # the wide inputs are on cells of 100 m
@@ -127,8 +127,18 @@ class Tile:
                     values /= max(self.open_kwh_m2, 1e-6)
                 found[name] = np.minimum(values, FARTHEST_M) if layer.startswith("to_") else values
             else:
-                found[name] = enlarge(self.wide[name], STEP, self.layers["svf"].shape)[cells]
+                found[name] = _between(self.wide[name], self.layers["svf"].shape)[cells]
         return found
+
+
+def _between(values: Array, shape: tuple[int, ...]) -> Array:
+    """Bilinear, and the same to the last bit in any tile, as a tree's threshold may hang on it."""
+    past = (np.arange(STEP, dtype=np.float32)[:, None] + 0.5) / STEP
+    for size in shape[::-1]:
+        ends = np.pad(values.T, ((1, 1), (0, 0)), "edge")[:, None]
+        steps = (ends[:-1] + past * np.diff(ends, axis=0)).reshape(-1, ends.shape[-1])
+        values = steps[STEP // 2 : STEP // 2 + size]
+    return values
 
 
 def tiles(

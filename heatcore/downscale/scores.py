@@ -36,7 +36,7 @@ class Scores:
     place: str
     cells: int
     days: int
-    block_m: float
+    block_m: int
     models: dict[str, Score]
     shown: str
     importance: dict[str, float]

@@ -20,6 +20,7 @@ from heatcore.io.raster import NoOverlapError, Raster
 from heatcore.io.shapes import OSM_CREDIT, Shapes, in_metres, read_shapes
 
 CELL_M = 5.0
+MARGIN_M = 1000  # water and green count this far beyond the buildings or the survey
 MOST_CELLS = 40_000_000
 # The first of these that a file's name holds is its kind.
 KINDS = {
@@ -97,9 +98,9 @@ class Site:
         }
         return replace(self, crs=coarse.crs, bounds=_snapped(moved, edges[[0, 3]]), shapes=shapes)
 
-    def check_overlap(self, name: str, crs: CRS, bounds: Sequence[float] | Array) -> None:
+    def check_overlap(self, name: str, crs: CRS, bounds: Array, margin_m: float = 0) -> None:
         west, south, east, north = transform_bounds(crs, self.crs, *bounds)
-        left, bottom, right, top = self.bounds
+        left, bottom, right, top = self.bounds + np.array([-1, -1, 1, 1]) * margin_m
         if not (west < right and east > left and south < top and north > bottom):
             raise NoOverlapError(
                 f"{name} does not overlap {self.base}; check that both are of one city, "
@@ -142,9 +143,11 @@ def read_site(name: str, paths: Sequence[Path], survey: Survey | None) -> Site:
     }
     credit = OSM_CREDIT if any("class" in shapes.frame for _, shapes in files) else ""
     site = Site(name, crs, bounds, joined, survey, None, notes, credit)
-    for parts in by_kind.values():
+    for kind, parts in by_kind.items():
         for part in parts:
-            site.check_overlap(part.name, crs, part.frame.total_bounds)
+            site.check_overlap(
+                part.name, crs, part.frame.total_bounds, MARGIN_M * (kind in COVER_KINDS)
+            )
     if survey:
         site.check_overlap(survey.name, survey.dsm.grid.crs, grid_bounds(survey.dsm.grid))
     return site
@@ -153,13 +156,20 @@ def read_site(name: str, paths: Sequence[Path], survey: Survey | None) -> Site:
 def _extent(name: str, files: list[tuple[str, Shapes]], survey: Survey | None) -> tuple[CRS, Array]:
     if frames := [shapes.frame for kind, shapes in files if kind == "buildings"]:
         crs = in_metres(CRS.from_user_input(frames[0].crs), frames[0].total_bounds, name)[0]
-        frames += [shapes.frame for kind, shapes in files if kind == "coverage"]
-        boxes = [
-            shapely.box(*transform_bounds(each.crs, crs, *each.total_bounds)) for each in frames
-        ]
-        if all(boxes[0].intersects(box) for box in boxes):  # else the stray one is named later
-            return crs, _snapped(shapely.total_bounds(boxes), np.zeros(2))
-        return crs, np.array(boxes[0].bounds)
+
+        def boxes(*kinds: str) -> list[shapely.Polygon]:
+            own = (shapes.frame for kind, shapes in files if kind in kinds)
+            return [
+                shapely.box(*transform_bounds(each.crs, crs, *each.total_bounds)) for each in own
+            ]
+
+        # A file that lies elsewhere adds nothing here, and is named later.
+        first = boxes("buildings")[0]
+        near = first.buffer(MARGIN_M, join_style="mitre")
+        parts = [box for box in boxes("buildings", "coverage") if box.intersects(near)]
+        if not boxes("coverage"):
+            parts += [near.intersection(box) for box in boxes("trees", *COVER_KINDS)]
+        return crs, _snapped(shapely.total_bounds(parts), np.zeros(2))
     if survey:
         return survey.dsm.grid.crs, grid_bounds(survey.dsm.grid)
     raise InputError(

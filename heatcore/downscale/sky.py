@@ -81,7 +81,7 @@ def _sky_of_tile(surface_m: Array, cell_m: float, sunshine: Array) -> Array:
     return found
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, fastmath={"nnan", "nsz"}, error_model="numpy")
 def _scan(
     heights_m: Array, offsets: Array, per_m: Array, sunshine: Array, out: Array, top: int, end: int
 ) -> None:

@@ -14,9 +14,11 @@ from heatcore.io.table import read_table
 MOST_BYTES = 50_000_000
 LEGEND_BYTES = 30_000
 # Files of one station, etmgeg_240.txt, do not say where it is.
-KNOWN = {"240": ("Schiphol", (4.790, 52.318))}
+KNOWN = {240: ("Schiphol", (4.790, 52.318))}
 TENTHS = {"mean": "TG", "min": "TN", "max": "TX", "wind_m_s": "FG", "drift_m_s": "FHVEC"}
-_HEADER = re.compile(rb'(?im)^(?:\xef\xbb\xbf)?[#" \t]*STN[" ]*([,;\t|])[" ]*YYYYMMDD')
+_HEADER = re.compile(
+    rb"(?i)(?=[^\r\n=]*STN)(?=[^\r\n=]*YYYYMMDD)(?<![^\r\n])(?:\xef\xbb\xbf)?[# ]*"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +38,19 @@ def is_knmi(path: Path) -> bool:
 
 def read_knmi(path: Path) -> Station:
     content = read_bytes(path, MOST_BYTES)
-    if not (header := _HEADER.search(content)):
+    if not (header := _HEADER.search(content, endpos=LEGEND_BYTES)):
         raise InputError(f"{path.name} has no STN,YYYYMMDD header; give KNMI's daily file.")
-    table = read_table(
-        named_file(b"STN" + content[header.start(1) :].replace(b'"', b""), path.name)
-    )
-    numbers = np.unique(table.text("STN"))
+    table = read_table(named_file(content[header.end() :], path.name))
+    numbers = table.numbers(table.column("STN"))
+    table.refuse(table.column("STN"), np.isnan(numbers), "so the row has no station; remove it")
+    numbers = np.unique(numbers).astype(int)
     if len(numbers) > 1:
         raise InputError(f"{path.name} holds {len(numbers)} stations; download the nearest alone.")
     stamps = table.column("YYYYMMDD")
     dates = pd.to_datetime(
-        pd.Series(table.text(stamps)).str.replace("-", ""), format="%Y%m%d", errors="coerce"
+        pd.Series(table.text(stamps)).str.replace(r"-|\.0$", "", regex=True),
+        format="%Y%m%d",
+        errors="coerce",
     )
     table.refuse(stamps, dates.isna().to_numpy(), "which is no date; write it like 20160701")
     table.refuse(stamps, dates.duplicated().to_numpy(), "given twice; give KNMI's daily file")
@@ -62,7 +66,7 @@ def read_knmi(path: Path) -> Station:
 
     name, lonlat = KNOWN.get(numbers[0], (f"Station {numbers[0]}", None))
     legend = content[: header.start()].decode("latin-1")
-    place = rf"(?m)^\W*{re.escape(numbers[0])}:?\s+(-?\d+\.\d+)\s+(-?\d+\.\d+)\s+\S+\s+(\w[\w .-]*)"
+    place = rf"(?m)^\W*{numbers[0]}:?\s+(-?\d+\.\d+)\s+(-?\d+\.\d+)\s+\S+\s+(\w[\w .-]*)"
     if stated := re.search(place, legend):
         name, lonlat = stated[3].strip().title(), (float(stated[1]), float(stated[2]))
     return Station(name, path.name, lonlat, days.sort_index())

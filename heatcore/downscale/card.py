@@ -35,8 +35,8 @@ last rows are the paper's models, on its inputs and on as many examples as its c
 
 {scores.table()}
 
-RMSE in K for each fold. The shipped settings were chosen on Milan's first two folds, and the others
-were scored only afterwards.
+RMSE in K for each fold. The settings were chosen by the errors on Milan's first two folds, so the
+other three are the fair ones.
 
 | Model | {" | ".join(f"Fold {number + 1}" for number in range(count))} |
 |{" --- |" * (count + 1)}

@@ -23,7 +23,7 @@ from heatcore.io.grid import Array
 Kind = Literal["local", "travelling", "bare"]
 
 TREES = 500
-MOST_ROWS = 60_000
+MOST_ROWS = 45_000
 RIDGE = 0.01
 BARE = ("svf", "height", "buildings", "walls", "solar", "built")
 SETTINGS = {

@@ -89,9 +89,9 @@ def open_form(
     """The site of one study's folder or file of buildings; or of LiDAR, with `layers` beside it."""
     first, beside = sources[0].expanduser(), study_files(layers) if layers else []
     own = study_files(first) if len(sources) == 1 and first.is_dir() else list(sources)
-    if _of_role(own, "shapes"):
-        return _site(study_name(first), [*own, *beside], _lidar(own), reading, progress)
     cover = [path for path in _of_role(beside, "shapes") if kind_of(path) in COVER_KINDS]
+    if _of_role(own, "shapes"):
+        return _site(study_name(first), [*own, *cover], _lidar(own), reading, progress)
     return _site(first.name, cover, sources, reading, progress)
 
 

@@ -1,5 +1,6 @@
 """The model card."""
 
+from heatcore.downscale.rivals import FOREST_TREES, ROWS
 from heatcore.downscale.travelling import Travelling
 
 
@@ -11,7 +12,7 @@ def model_card(model: Travelling, seed: int) -> str:
     )
     count = len(scores.models[scores.shown].folds_rmse_k)
     importance = ", ".join(
-        f"{title.lower()} {share:.0%}" for title, share in list(scores.importance.items())[:5]
+        f"{title.lower()} {share:.0%}" for title, share in list(scores.importance.items())[:3]
     )
     return f"""\
 # Downscale: a night's air at 5 m from a city's form
@@ -31,7 +32,8 @@ The file holds plain arrays, and no code.
 ## Scores
 
 From `heatcore evaluate downscale`. The local model is what a city gets with its own UrbClim. The
-last rows are the paper's models, on its inputs and on as many examples as its comparison had.
+paper's five models read its own inputs, and learn from as many examples as its comparison had (SVR
+from {ROWS["SVR"]:,}); its forests have {FOREST_TREES} trees here.
 
 {scores.table()}
 
@@ -49,6 +51,8 @@ What it leans on most: {importance}.
 - The shipped model learnt **one UrbClim field of Milan**, probably one night hour of July 2016.
   UrbClim is itself a model. No thermometer stands behind these scores.
 - The held-out blocks are Milan's too. In another city expect a larger error, by an unknown amount.
+- The buildings upwind also tell how far a cell is from the layers' upwind edge. Milan's layers end
+  where its UrbClim field does, so that may flatter the score.
 - Nothing tests the detail finer than 100 m.
 - It needs the wind's direction, and takes the land beyond the layers to be open country. It knows
   no wind speed, cloud or season: the heat island is always as strong as on that night.

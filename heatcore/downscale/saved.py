@@ -40,7 +40,8 @@ def _packed(raster: Raster, cells_a_byte: int) -> tuple[bytes, dict[str, Any]]:
     values = raster.values
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     step = (high - low) / 255 or 1
-    levels = np.round((np.nan_to_num(values, nan=np.nanmean(values)) - low) / step).astype(np.uint8)
+    filled = np.nan_to_num(values, nan=float(np.nanmean(values)))
+    levels = np.round((filled - low) / step).astype(np.uint8)
     content = _picture(levels, "JPEG2000", irreversible=True, quality_layers=[cells_a_byte])
     crs, transform = raster.grid.crs.to_string(), raster.grid.transform[:6]
     return content, {"low": low, "step": step, "crs": crs, "transform": transform}

@@ -3,8 +3,8 @@
 import numpy as np
 import streamlit as st
 
-from heatcore.export.subgrid import AIR, FORM, Atlas
-from heatcore.subgrid.layers import SIDE_CELLS, TITLES, Subgrid, window
+from heatcore.export.subgrid import AIR, Atlas
+from heatcore.subgrid.layers import SIDE_CELLS, Subgrid, window
 from heatcore.subgrid.model import SubgridModel
 from heatcore.subgrid.ranking import ranking
 from heatcore.ui import subgrid_cities, subgrid_controls, subgrid_export, subgrid_side
@@ -70,7 +70,7 @@ layers = city.study.layers.values if city else {}
 atlas = Atlas(air, unit, layers, *measured, change)
 
 with city_area:
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="bar"):
+    with row("bar"):
         view = choice("Map", atlas.views) if len(atlas.views) > 1 else AIR
         flags = st.toggle("Flags", True, help="Ring in cyan what is outside the trained range.")
     show_maps(
@@ -82,13 +82,7 @@ with city_area:
         on_click=lambda click: choose((click.row // SIDE_CELLS, click.col // SIDE_CELLS)),
     )
 with close_area:
-    layer = st.selectbox(
-        "Input",
-        [FORM, *layers],
-        format_func=lambda each: f"Input: {TITLES.get(each, FORM).lower()}",
-        label_visibility="collapsed",
-        disabled=not layers,
-    )
+    layer = subgrid_controls.layer_picker(layers, chosen)
     panels = atlas.subgrid_panels(chosen, layer)
     show_maps(air.grid.cropped(window(chosen)), panels, key="subgrid_close", height=UNDER_A_BAR)
 

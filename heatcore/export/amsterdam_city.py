@@ -62,8 +62,8 @@ class SavedCity(City):
 
     @cached_property
     def _solids(self) -> Solids:
-        buildings, trees, _ = saved_city()
-        return Solids(buildings, trees, "Saved: what “heatcore footprints” found in AHN's LiDAR.")
+        buildings, trees, caption = saved_city()
+        return Solids(buildings, trees, caption.replace("`", ""))
 
     @cached_property
     def _unmeasured(self) -> Solids | None:
@@ -96,9 +96,7 @@ class SavedCity(City):
     def solids_at(self, lonlat: tuple[float, float]) -> Solids:
         if shapely.contains_xy(self._solids.extent, *lonlat):
             return self._solids
-        lacking = (
-            "Buildings are saved for the LiDAR site alone; download the real data for the others."
-        )
+        lacking = "Buildings are saved for the LiDAR site alone; download the real data for more."
         return self._mapped or replace(self._solids, caption=lacking)
 
     def footprints(self, grid: Grid, view: View) -> BaseGeometry:

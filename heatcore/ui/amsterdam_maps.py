@@ -36,6 +36,7 @@ class Maps:
         self.lonlat: tuple[float, float] = st.session_state.get(self.key) or city.middle_lonlat
         self.street = street_view(grid, self.lonlat)
         self.layer: str | None = None
+        self.notes: list[str] = []  # on the view that is shown
 
     def _choose(self, click: Click) -> None:
         st.session_state[self.key] = click.lon, click.lat
@@ -67,6 +68,10 @@ class Maps:
             width=230,
         )
         grid = layers[name].grid
+        self.notes = [f"{FEATURES[name].meaning} Measured within 50 m of each cell."]
+        if grid != self.atlas.grid:
+            self.notes.append("The urban form is saved for the centre alone.")
+            self.lonlat = st.session_state.get(self.key) or grid.centre_lonlat
         air = replace(self.atlas.air_on(grid), title="Air at 5 m")
         self._show(grid, [form_panel(name, layers[name]), air], "form", swipe=True)
 
@@ -83,4 +88,6 @@ class Maps:
             with st.spinner("Reading the buildings and trees"):
                 near = self.city.solids_at(self.lonlat).within(grid, self.street)
             show_solids(grid, self.atlas.fitted(self.street), self.street, near, colouring, trees)
-            st.caption(f"Drag to move; hold Ctrl to turn. {near.caption}")
+            self.notes = [near.caption]
+            hint = "Drag to move; hold Ctrl to turn. The ground is drawn level."
+            st.caption(near.caption if near.buildings.empty and near.caption else hint)

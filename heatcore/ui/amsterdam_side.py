@@ -30,16 +30,15 @@ def panel(label: str, maps: Maps) -> None:
     notes = list(result.notes)
     side.finding(atlas.about)
     if label == SAVED:
-        say_saved(
-            "downscale amsterdam",
-            "Its urban form is saved for the centre alone." * bool(maps.layer),
-        )
+        say_saved("downscale amsterdam")
     elif label == SAMPLE:
         say_synthetic()
     if result.transfer:
         estimates = [note for note in notes if "estimated" in note]
         side.caution(" ".join([notes[0], *estimates]), REPLACE)
         notes = [note for note in notes[1:] if note not in estimates]
+    if maps.notes:
+        small_print(*maps.notes)
     _place(maps)
     side.heading("The spread of the two maps")
     box_plots(atlas.spreads, atlas.unit, 190)
@@ -52,7 +51,6 @@ def _place(maps: Maps) -> None:
     if maps.layer:
         layer = atlas.result.layers[maps.layer]
         panels.append((layer.grid, form_panel(maps.layer, layer), FEATURES[maps.layer].title))
-        small_print(f"{FEATURES[maps.layer].meaning} Measured within 50 m of each cell.")
     rows = []
     for grid, shown, title in panels:
         value = shown.at(grid.cells(np.array([maps.lonlat])))[0]

@@ -28,10 +28,13 @@ def download_button(name: str) -> None:
         with st.popover(label, icon=":material/download:"), st.container(width=440):
             if fault:
                 notice(fault)
+            titles: dict[str, list[str]] = {}  # by credit
+            for part in missing:
+                titles.setdefault(part.credit, []).append(part.title)
             small_print(
                 f"From their public sources into {download_dir()}. This can take many minutes; "
                 "you can go on working meanwhile.",
-                *(f"{part.title}: {part.credit}" for part in missing),
+                *(f"{', '.join(each)}: {credit}" for credit, each in titles.items()),
             )
             action = "Try again" if fault else "Download"
             st.button(

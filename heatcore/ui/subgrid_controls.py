@@ -1,13 +1,16 @@
 """The subgrid page's controls: the time, the rural air, and a change to a subgrid."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import streamlit as st
 
+from heatcore.export.subgrid import FORM
 from heatcore.io.errors import InputError
 from heatcore.io.units import AIR_LIMITS_C, TimeOfDay, Unit
 from heatcore.subgrid.edits import Edit
-from heatcore.subgrid.layers import Subgrid
+from heatcore.subgrid.layers import TITLES, Subgrid, label
+from heatcore.ui.frame import row
 from heatcore.ui.messages import fault
 
 if TYPE_CHECKING:
@@ -49,6 +52,20 @@ def reference_picker(key: str, default_c: float, unit: Unit) -> float:
         title, low, high, step=0.5, format="%.1f", key=widget, help=advice, on_change=keep
     )
     return float(state.get(key, default_c))
+
+
+def layer_picker(layers: Collection[str], chosen: Subgrid) -> str:
+    """Saved results have no layers to choose from."""
+    with row("bar_close"):
+        if not layers:
+            st.caption(f"Subgrid {label(chosen)} close up. Click the city to choose another.")
+            return FORM
+        return st.selectbox(
+            "Input",
+            [FORM, *layers],
+            format_func=lambda each: f"Input: {TITLES.get(each, FORM).lower()}",
+            label_visibility="collapsed",
+        )
 
 
 def edit_sliders(city: "City | None", key: str) -> Edit:

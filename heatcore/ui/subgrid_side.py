@@ -129,7 +129,7 @@ def model_tables(city: "City | None", model: SubgridModel) -> None:
 
 
 def study_notes(city: "City | None", atlas: Atlas) -> None:
-    notes = [range_note(atlas.air)]
+    notes = [range_note(atlas.air) + " Flags rings it in cyan." * bool(atlas.air.outside.any())]
     if atlas.truth_c is not None:
         notes.append("On the Heat Watch and error maps, dark squares were held out of training.")
     if city:

@@ -103,6 +103,7 @@ class Viewer {
     Object.assign(this, { data, setState });
     Object.assign(this.frame.style, { height: data.height, gridTemplateColumns: `repeat(${data.columns}, 1fr)` });
     this.frame.classList.toggle("clickable", data.clickable);
+    this.frame.classList.remove("fetching");
     this.frame.classList.toggle("swiped", data.swipe);
     this.swipe.hidden = !data.swipe;
     this.swipe.querySelectorAll("span").forEach((label, index) => (label.textContent = data.swipe ? data.panels[index].title : ""));
@@ -131,7 +132,8 @@ class Viewer {
       const [{ map }] = this.panels, bounds = map.getBounds().pad(0.1), perPixel = 2 ** -map.getZoom();
       const view = [bounds.getWest(), bounds.getSouth(), bounds.getEast(), bounds.getNorth()].map(Math.round);
       const wanted = perPixel < this.data.detailed ? { grid: this.data.grid, view, perPixel: Math.ceil(perPixel) } : null;
-      if (JSON.stringify(wanted) !== JSON.stringify(this.link.detail?.wanted ?? null)) this.link.ask?.(wanted);
+      const lacking = JSON.stringify(wanted) !== JSON.stringify(this.link.detail?.wanted ?? null);
+      if (this.frame.classList.toggle("fetching", lacking)) this.link.ask?.(wanted);
     }, AT_REST_MS);
   }
 

@@ -31,7 +31,7 @@ def atlas_with_input_shifted(east_m):
 @pytest.mark.parametrize(("east_m", "step", "columns"), [(-200, 20, [2, 2]), (-150, 1, [1, 2])])
 def test_the_input_lies_where_it_belongs_under_the_fine_map(east_m, step, columns):
     coarse = atlas_with_input_shifted(east_m).coarse
-    assert (coarse.title, coarse.step) == ("100 m: the input", step)
+    assert (coarse.title, coarse.step) == ("100 m (the input)", step)
     at_47_and_52_m = coarse.at(np.array([[9.5, 0.5], [10.5, 0.5]]))
     assert at_47_and_52_m == pytest.approx(32 + 1.8 * np.array(columns))
 
@@ -52,7 +52,7 @@ def test_a_detail_holds_the_cells_in_view_and_no_more():
 
 def test_a_figure_says_what_it_shows_and_what_stands_behind_it():
     figure = atlas_with_input_shifted(0).figure("svg", (0, 0, 120, 120)).decode()
-    for words in ("北京", "Daily minimum", "100 m: the input", "Air temperature (°F)", "A note."):
+    for words in ("北京", "Daily minimum", "100 m (the input)", "Air temperature (°F)", "A note."):
         assert words in figure
 
 

@@ -67,6 +67,7 @@ def test_a_city_opens_coarse_and_shows_each_cell_when_zoomed(served):
         arg=page.locator("canvas.detail-colour").last.element_handle(),
     )
     page.mouse.move(801, 400)
+    expect(page.locator(".legend:visible .ticks span")).to_have_text(["0", "15", "30"])
     expect(readout).to_have_text(re.compile(r"Coarse: 12.0 °C\sFine: [12]0.0 °C"))
 
     page.get_by_role("button", name="Drag to compare").drag_to(

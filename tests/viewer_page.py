@@ -30,7 +30,14 @@ if st.query_params.get("city"):
     stripes = np.resize(np.float32([10, 20]), city.shape)  # 15 on any coarser grid
     pair = [Panel("Coarse", np.full((105, 150), 12.0), Scale("air", 10, 20), "°C", step=20)]
     pair.append(Panel("Fine", stripes, pair[0].scale, "°C"))
-    show_maps(city, pair, key="city", swipe=True, streets=lambda view: shapely.box(*view))
+    show_maps(
+        city,
+        pair,
+        key="city",
+        swipe=True,
+        streets=lambda view: shapely.box(*view),
+        scale_for=lambda view: Scale("air", 0, 30),
+    )
     st.stop()
 count = 2 if st.toggle("Fewer") else 4
 show_maps(

@@ -76,7 +76,7 @@ class Atlas:
         coarse = self.result.coarse[self.statistic]
         values_c, step = _laid_on(coarse, self.grid)
         source = "our map averaged" if self.result.transfer else "the input"
-        title = f"{round(coarse.grid.cell_m / 5) * 5} m: {source}"
+        title = f"{round(coarse.grid.cell_m / 5) * 5} m ({source})"
         return replace(self.fine, title=title, values=self.unit.from_celsius(values_c), step=step)
 
     @cached_property
@@ -93,14 +93,16 @@ class Atlas:
         ]
         return pd.DataFrame(rows, columns=["label", "series", *BOX])
 
-    def fitted(self, view: View) -> Panel:
-        """The fine map, with colours that span what is in the view."""
-        return replace(self.fine, scale=self._scale(self.fine.values[self.fine.part(view)]))
+    def scale_for(self, view: View, panel: Panel | None = None) -> Scale:
+        """Colours that span what a view holds of the fine map, or of a cut of it."""
+        panel = panel or self.fine
+        values = _sample(panel.values[panel.part(view)])
+        return self._scale(values if np.isfinite(values).any() else _sample(panel.values))
 
     def pair(self, fit_to: View | None = None) -> list[Panel]:
         """The coarse map and the fine one, on one scale."""
-        fine = self.fitted(fit_to) if fit_to else self.fine
-        return [replace(self.coarse, scale=fine.scale), fine]
+        scale = self.scale_for(fit_to) if fit_to else self.fine.scale
+        return [replace(each, scale=scale) for each in (self.coarse, self.fine)]
 
     def air_on(self, grid: Grid) -> Panel:
         """The fine map, cut to a layer's grid."""

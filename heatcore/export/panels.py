@@ -69,8 +69,8 @@ class Panel:
             np.divide(view, self.step),
         )
         return np.s_[
-            max(0, int(top)) : min(rows, math.ceil(bottom)),
-            max(0, int(left)) : min(cols, math.ceil(right)),
+            max(0, int(top)) : max(0, min(rows, math.ceil(bottom))),
+            max(0, int(left)) : max(0, min(cols, math.ceil(right))),
         ]
 
     def at(self, cells: Array) -> Array:

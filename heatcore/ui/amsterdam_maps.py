@@ -1,6 +1,7 @@
 """The Amsterdam page's three views of a city: its air, its form, and a street in 3D."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import shapely
@@ -53,10 +54,16 @@ class Maps:
             **options,
         )
 
+    def _swipe(self, grid: Grid, panels: list[Panel], key: str, **options: Any) -> None:
+        """The last of the panels is the air at 5 m."""
+        advice = "Spread the air's colours over what is in view. The legend follows."
+        if self.bar.toggle("Fit colours", True, help=advice):
+            options["scale_for"] = partial(self.atlas.scale_for, panel=panels[-1])
+        self._show(grid, panels, key, swipe=True, **options)
+
     def air(self) -> None:
-        advice = "Go to the point, and spread the colours over the range that is found there."
-        view = self.street if self.bar.toggle("Close up", help=advice) else None
-        self._show(self.atlas.grid, self.atlas.pair(view), "air", swipe=True, view=view)
+        view = self.street if self.bar.toggle("Go to the point") else None
+        self._swipe(self.atlas.grid, self.atlas.pair(), "air", view=view)
 
     def form(self) -> None:
         layers = self.city.result.layers
@@ -73,7 +80,7 @@ class Maps:
             self.notes.append("The urban form is saved for the centre alone.")
             self.lonlat = st.session_state.get(self.key) or grid.centre_lonlat
         air = replace(self.atlas.air_on(grid), title="Air at 5 m")
-        self._show(grid, [form_panel(name, layers[name]), air], "form", swipe=True)
+        self._swipe(grid, [form_panel(name, layers[name]), air], "form")
 
     def solids(self) -> None:
         grid, fine = self.atlas.grid, self.atlas.fine
@@ -87,7 +94,7 @@ class Maps:
         with close, st.container(gap="xsmall"):
             with st.spinner("Reading the buildings and trees"):
                 near = self.city.solids_at(self.lonlat).within(grid, self.street)
-            show_solids(grid, self.atlas.fitted(self.street), self.street, near, colouring, trees)
+            show_solids(grid, self.atlas.pair(self.street)[1], self.street, near, colouring, trees)
             self.notes = [near.caption]
             hint = "Drag to move; hold Ctrl to turn. The ground is drawn level."
             st.caption(near.caption if near.buildings.empty and near.caption else hint)

@@ -10,6 +10,7 @@ import shapely
 import streamlit as st
 from shapely.geometry.base import BaseGeometry
 
+from heatcore.export.colours import Scale
 from heatcore.export.panels import Panel, View
 from heatcore.io.grid import Grid
 from heatcore.io.vector import lines_of
@@ -18,7 +19,7 @@ from heatcore.ui.sheets import detail_of, whole_of, whole_skip
 
 FULL_HEIGHT = "calc(100vh - 72px)"  # all that is left under the top bar
 UNDER_A_BAR = "calc(100vh - 122px)"  # and under one more row of controls
-STREETS_M = 1800  # the widest view that shows outlines
+STREETS_M = 2200  # the widest view that shows outlines
 
 Streets = Callable[[View], BaseGeometry]  # both in the grid's cells
 
@@ -60,13 +61,15 @@ def show_maps(
     credit: str = "",
     view: View | None = None,
     streets: Streets | None = None,
+    scale_for: Callable[[View], Scale] | None = None,
     on_click: Callable[[Click], None] | None = None,
 ) -> None:
     """Pan and zoom do not rerun the page, and are kept until the grid or `view` changes.
 
     `height` is pixels or CSS. With `swipe`, two panels lie on each other; with `fill`, they open
-    with no margin. `streets` gives outlines to find one's way by, once a view is that close. Only
-    with `on_click` does a click rerun the page; it is called before that run, as a widget's is.
+    with no margin. Once zoomed in, `streets` gives outlines to find one's way by, and `scale_for`
+    a scale for the panels that share the last one's. Only with `on_click` does a click rerun the
+    page; it is called before that run, as a widget's callback is.
     """
 
     def clicked() -> None:
@@ -90,16 +93,25 @@ def show_maps(
     component("viewer", "link.js")(key=key, data=data, on_click_change=clicked)
     if detailed:
         with st.container(key=f"unseen-{key}"):
-            _send_detail(grid, panels, key, streets)
+            _send_detail(grid, panels, key, streets, scale_for)
 
 
 @st.fragment
-def _send_detail(grid: Grid, panels: Sequence[Panel], key: str, streets: Streets | None) -> None:
+def _send_detail(
+    grid: Grid,
+    panels: Sequence[Panel],
+    key: str,
+    streets: Streets | None,
+    scale_for: Callable[[View], Scale] | None,
+) -> None:
     wanted = (st.session_state.get(f"{key}-detail") or {}).get("wanted")
     data = {"key": key, "grid": _identity(grid), "wanted": wanted}
     if wanted and wanted["grid"] == data["grid"]:
         left, top, right, bottom = view = wanted["view"]
         data["panels"] = [detail_of(panel, view, wanted["perPixel"]) for panel in panels]
+        if scale_for:
+            fitted = _scale(scale_for(view))
+            data["scales"] = [fitted if p.scale == panels[-1].scale else None for p in panels]
         if streets and max(right - left, bottom - top) * grid.cell_m < STREETS_M:
             data["streets"] = _lines(streets(view), 1)
     detail = unseen_component("detail", "link.js")
@@ -113,7 +125,7 @@ def _panel(panel: Panel, grid: Grid) -> dict[str, Any]:
         "caption": panel.caption,
         "unit": panel.unit,
         "digits": panel.digits,
-        "scale": panel.scale and asdict(panel.scale) | {"colours": palette(panel.scale.palette)},
+        "scale": panel.scale and _scale(panel.scale),
         "outlines": [
             {"lines": _lines(grid.to_cells(each.geometry), 3)}
             | {"colour": each.colour, "label": each.label}
@@ -127,6 +139,10 @@ def _panel(panel: Panel, grid: Grid) -> dict[str, Any]:
             if np.isfinite(at).all()
         ],
     }
+
+
+def _scale(scale: Scale) -> dict[str, Any]:
+    return asdict(scale) | {"colours": palette(scale.palette)}
 
 
 def _lines(cells: BaseGeometry, digits: int) -> list[list]:

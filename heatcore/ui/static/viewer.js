@@ -44,24 +44,30 @@ class Panel {
     this.whole = new Sheet(this.map, "whole", 300);
     this.detail = new Sheet(this.map, "detail", 310);
     this.map.createPane("streets").style.zIndex = 320;
-    this.streets = L.polyline([], { color: "#000", opacity: 0.55, weight: 0.8, interactive: false, renderer: L.canvas({ pane: "streets" }) });
+    this.streets = L.polyline([], { color: "#000", opacity: 0.38, weight: 0.8, interactive: false, renderer: L.canvas({ pane: "streets" }) });
     this.marks = L.featureGroup().addTo(this.map);
     this.pointer = L.circleMarker([0, 0], { radius: 4, color: "#000", weight: 1, fillColor: "#fff", fillOpacity: 1, interactive: false });
     this.crowd = L.canvas();
   }
 
-  showDetail(detail, streets) {
-    this.detail.show(detail && detail.stamp === this.data.stamp ? detail : {}, this.data.scale);
+  showDetail(detail, streets, scale) {
+    scale ??= this.data.scale;
+    const painting = JSON.stringify(scale);
+    if (painting !== this.painted) {
+      this.painted = painting;
+      this.whole.show(this.data, scale);
+      if (scale) showLegend(this.element.querySelector(".legend"), this.data.caption, scale, bytesOf(scale.colours));
+    }
+    this.detail.show(detail && detail.stamp === this.data.stamp ? detail : {}, scale);
     this.whole.cutOut(this.detail.block);
     streets?.length ? this.streets.setLatLngs(streets.map((points) => points.map(latLngOf))).addTo(this.map) : this.streets.remove();
   }
 
   show(data, hasLegend) {
-    const { title, field, scale, markers, outlines } = (this.data = data);
+    const { title, field, markers, outlines } = (this.data = data);
     Object.assign(this.element.querySelector("h3"), { textContent: title, hidden: !title });
-    const legend = Object.assign(this.element.querySelector(".legend"), { hidden: !(field && hasLegend) });
-    this.whole.show(data, scale);
-    if (field) showLegend(legend, data.caption, scale, bytesOf(scale.colours));
+    this.element.querySelector(".legend").hidden = !(field && hasLegend);
+    this.painted = null;
     this.marks.clearLayers();
     for (const { lines, colour, label } of outlines) {
       const line = L.polyline(lines.map((points) => points.map(latLngOf)), { color: colour, weight: 1.2, smoothFactor: 0, interactive: false, className: "outline" }).addTo(this.marks);
@@ -119,8 +125,8 @@ class Viewer {
   }
 
   showDetail() {
-    const { panels, streets } = (this.data.detailed && this.link.detail?.grid === this.data.grid && this.link.detail) || {};
-    this.panels.forEach((panel, index) => panel.showDetail(panels?.[index], streets));
+    const { panels, streets, scales } = (this.data.detailed && this.link.detail?.grid === this.data.grid && this.link.detail) || {};
+    this.panels.forEach((panel, index) => panel.showDetail(panels?.[index], streets, scales?.[index]));
     this.askForDetail();
   }
 

@@ -61,7 +61,6 @@ if made:
             shown,
             key=layers_side.MAPS,
             height=UNDER_A_BAR,
-            fill=len(shown) == 3,  # or their tall panels would be half empty
             credit=scene.credit,
             on_click=lambda click: None,
         )

@@ -57,7 +57,6 @@ def show_maps(
     height: int | str = FULL_HEIGHT,
     columns: int | None = None,
     swipe: bool = False,
-    fill: bool = False,
     credit: str = "",
     view: View | None = None,
     streets: Streets | None = None,
@@ -66,10 +65,10 @@ def show_maps(
 ) -> None:
     """Pan and zoom do not rerun the page, and are kept until the grid or `view` changes.
 
-    `height` is pixels or CSS. With `swipe`, two panels lie on each other; with `fill`, they open
-    with no margin. Once zoomed in, `streets` gives outlines to find one's way by, and `scale_for`
-    a scale for the panels that share the last one's. Only with `on_click` does a click rerun the
-    page; it is called before that run, as a widget's callback is.
+    `height` is pixels or CSS. With `swipe`, two panels lie on each other. Once zoomed in, `streets`
+    gives outlines to find one's way by, and `scale_for` a scale for the panels that share the last
+    one's. Only with `on_click` does a click rerun the page; it is called before that run, as a
+    widget's callback is.
     """
 
     def clicked() -> None:
@@ -85,7 +84,6 @@ def show_maps(
         "height": f"{height}px" if isinstance(height, int) else height,
         "columns": 1 if swipe else columns or (2 if len(panels) == 4 else len(panels)),
         "swipe": swipe,
-        "fill": fill,
         "clickable": on_click is not None,
         "detailed": detailed,  # the cells to a pixel under which there is more to fetch
         "panels": [_panel(panel, grid) for panel in panels],

@@ -159,7 +159,7 @@ class Viewer {
 
   open(subject) {
     const { key, view } = this.data, kept = views.get(key), [{ map }] = this.panels;
-    for (const panel of this.panels) openGrid(panel.map, this.data, this.data.fill);
+    for (const panel of this.panels) openGrid(panel.map, this.data, false);
     if (kept?.subject === subject) map.setView(kept.centre, kept.zoom, { animate: false });
     else if (view) map.fitBounds([latLngOf(view.slice(0, 2)), latLngOf(view.slice(2))], { animate: false });
     this.follow(map);

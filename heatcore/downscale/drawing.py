@@ -39,9 +39,6 @@ class _Tile:
     trees: GeoDataFrame
     cover: GeoDataFrame
 
-    def areas(self, shapes: Array) -> burn.Pieces:
-        return areas(shapes, self.grid)
-
 
 def areas(shapes: Array, grid: Grid) -> burn.Pieces:
     """Of shapes that are in the grid's CRS."""
@@ -82,7 +79,7 @@ def drawn(
 
 def _draw(tile: _Tile) -> dict[str, Array]:
     shape = tile.grid.shape
-    cells, shares, owner = tile.areas(tile.cover.geometry.to_numpy())
+    cells, shares, owner = areas(tile.cover.geometry.to_numpy(), tile.grid)
     layers = {}
     for name in COVERS:
         own = of_kind(tile.cover, name)[owner]
@@ -93,7 +90,7 @@ def _draw(tile: _Tile) -> dict[str, Array]:
     crowns = tile.trees.geometry.to_numpy().copy()
     radius_m = tile.trees.radius_m.fillna(CROWN_RADIUS_M).to_numpy()
     crowns[is_point] = shapely.buffer(crowns[is_point], radius_m[is_point], quad_segs=4)
-    cells, shares, owner = tile.areas(crowns)
+    cells, shares, owner = areas(crowns, tile.grid)
     canopy = np.maximum(burn.summed(cells, shares, shape), layers["wood"])
     layers["canopy"] = np.minimum(canopy, 1 - layers["buildings"])
     tops_m = burn.greatest(cells, tile.trees.height_m.fillna(TREE_M).to_numpy()[owner], shape)
@@ -105,7 +102,7 @@ def _draw(tile: _Tile) -> dict[str, Array]:
 def _buildings(tile: _Tile) -> dict[str, Array]:
     shape, footprints = tile.grid.shape, tile.buildings.geometry.to_numpy()
     heights_m, area_m2 = tile.buildings.height_m.to_numpy(), shapely.area(footprints)
-    cells, shares, owner = tile.areas(footprints)
+    cells, shares, owner = areas(footprints, tile.grid)
 
     def total(of_each: Array) -> Array:
         return np.bincount(cells, shares * of_each[owner], np.prod(shape)).reshape(shape)

@@ -13,12 +13,12 @@ from heatcore.downscale.study import Study, open_study, role_of, study_files, st
 from heatcore.io.files import write_files
 from heatcore.io.progress import Progress, between, quiet
 
-_RIVALS = ({"urbclim", "maps"}, {"points", "survey"})
+_ALTERNATIVES = ({"urbclim", "maps"}, {"points", "survey"}, {"text"})
 
 
 @dataclass(frozen=True)
 class Request:
-    """`files` are added to the folder's, and replace its temperatures or its LiDAR."""
+    """`files` are added to the folder's, and replace its temperatures, LiDAR or station."""
 
     folder: Path | None = None
     files: Mapping[str, bytes] = field(default_factory=dict)
@@ -36,7 +36,7 @@ class Request:
     def read(self, progress: Progress = quiet) -> Study:
         files = {Path(name).name: content for name, content in self.files.items()}
         roles = {role_of(Path(name)) for name in files}
-        replaced = {role for rivals in _RIVALS if rivals & roles for role in rivals}
+        replaced = {role for group in _ALTERNATIVES if group & roles for role in group}
         own = study_files(self.folder) if self.folder else []
         own = [path for path in own if path.name not in files and role_of(path) not in replaced]
         name = self.name or (study_name(self.folder) if self.folder else "Your city")

@@ -17,7 +17,7 @@ LEGEND_BYTES = 30_000
 KNOWN = {240: ("Schiphol", (4.790, 52.318))}
 TENTHS = {"mean": "TG", "min": "TN", "max": "TX", "wind_m_s": "FG", "drift_m_s": "FHVEC"}
 _HEADER = re.compile(
-    rb"(?i)(?=[^\r\n=]*STN)(?=[^\r\n=]*YYYYMMDD)(?<![^\r\n])(?:\xef\xbb\xbf)?[# ]*"
+    rb"(?i)(?<![^\r\n])(?=[^\r\n=]*STN)(?=[^\r\n=]*YYYYMMDD)(?:\xef\xbb\xbf)?[# ]*"
 )
 
 

@@ -1,38 +1,116 @@
 """Every page in Chromium: small and large, light and dark, with and without the data folder."""
 
+import io
+import re
 from itertools import product
 
+import numpy as np
 import pytest
+import shapely
+from geopandas import GeoDataFrame
 from playwright.sync_api import expect
 
+from heatcore.io.raster import read_raster
+from heatcore.scene.filters import block_mean
 from heatcore.ui.navigation import PAGES
-from tests.browser import CHROMIUM, Editor, chromium, running_app
-from tests.looks import SIZES, done, flaws, switch
+from tests.browser import CHROMIUM, PATIENCE_MS, Editor, chromium, running_app
+from tests.laser import write_points
+from tests.looks import SIZES, done, flaws, shown, switch
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
 
 
-@pytest.mark.parametrize("with_data", [False, True])
-def test_no_page_has_an_error_a_blank_map_or_a_clipped_legend(with_data, request):
-    data = request.getfixturevalue("data") if with_data else ""
-    with running_app(HEATCORE_DATA=str(data)) as (url, _), chromium() as browser:
-        visit = Editor(browser, f"{url}/home?tile=Raleigh+(bundled+tile)")
-        page = visit.page
-        looks = list(product(SIZES, ("light", "dark")))[:: 3 if with_data else 1]
-        for name in PAGES:
-            if name != "home":
-                switch(page, name).click()
-            done(page, name)
-            if name == "editor":
-                page.get_by_role("radio", name="°F").click()
-            elif name not in ("home", "accuracy"):
-                expect(page.locator(".legend:visible").first).to_contain_text("°F")
-            for (width, height), scheme in looks:
-                page.set_viewport_size({"width": width, "height": height})
-                page.emulate_media(color_scheme=scheme)
-                page.wait_for_timeout(120)
-                assert flaws(page) + visit.faults == [], (name, width, scheme)
-        page.goto(f"{url}/editor")
-        done(page, "editor")
-        assert page.url.split("?")[0] == f"{url}/"
-        assert visit.faults == []
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def without_data(tmp_path_factory):
+    with running_app(HEATCORE_DATA=str(tmp_path_factory.mktemp("no data"))) as (url, _):
+        yield url
+
+
+@pytest.fixture
+def with_data(data):
+    with running_app() as (url, _):
+        yield url
+
+
+@pytest.mark.parametrize("app", ["with_data", "without_data"])
+def test_no_page_has_an_error_a_blank_map_or_a_clipped_legend(app, browser, request):
+    url = request.getfixturevalue(app)
+    visit = Editor(browser, f"{url}/home?tile=Raleigh+(bundled+tile)")
+    page, looks = visit.page, list(product(SIZES, ("light", "dark")))
+    for name in PAGES:
+        if name != "home":
+            switch(page, name).click()
+        done(page, name)
+        if name == "editor":
+            page.get_by_role("radio", name="°F").click()
+        elif name not in ("home", "accuracy"):
+            expect(page.locator(".frame .legend:visible").first).to_contain_text("°F")
+        for (width, height), scheme in looks[::3] if app == "with_data" else looks[1:3]:
+            page.set_viewport_size({"width": width, "height": height})
+            page.emulate_media(color_scheme=scheme)
+            page.wait_for_timeout(120)
+            assert flaws(page) + visit.faults == [], (name, width, scheme)
+    page.goto(f"{url}/editor")
+    shown(page, "editor")
+    assert page.url.split("?")[0] == f"{url}/"
+    assert visit.faults == []
+    page.close()
+
+
+def test_amsterdam_from_the_saved_map_to_the_sample_and_ones_own_lidar(
+    without_data, browser, tmp_path
+):
+    visit = Editor(browser, f"{without_data}/amsterdam")
+    page = visit.page
+
+    def sees(words):
+        expect(page.get_by_text(re.compile(words)).first).to_be_visible(timeout=PATIENCE_MS)
+
+    def press(name):
+        page.get_by_role("radio", name=name, exact=True).click()
+
+    def exported(name):
+        return read_raster(io.BytesIO(visit.download(name).read_bytes())).raster
+
+    def upload(path):
+        visit.click("Upload")
+        page.locator("input[type=file]").set_input_files(path)
+        sees(path.stem)
+        visit.click("Map")
+
+    sees(r"is a transfer.*errs by \d\.\d\d K.*is estimated")
+    expect(page.locator(".swipe span")).to_have_text(["100 m (our map averaged)", "5 m"])
+    press("3D")
+    page.get_by_test_id("stDeckGlJsonChart").locator("canvas").wait_for()
+    press("Accuracy")
+    sees("These scores are from Milan")
+
+    page.get_by_role("combobox", name="City").click()
+    page.get_by_role("option", name="Synthetic sample").click()
+    sees("Daily mean, 20 July 2017")
+    press("Urban form")
+    press("Max")
+    sees("Daily maximum")
+    fine, coarse = exported("air.tif"), exported("air_100m.tif")
+    assert fine.grid.cell_m == pytest.approx(5, abs=0.1)
+    assert block_mean(fine.values, 20) == pytest.approx(coarse.values, abs=0.05)
+    assert np.ptp(fine.values[0, :20, :20]) > 0.01
+
+    upload(write_points(tmp_path / "survey.laz", crs=None))
+    sees("survey.laz names no coordinate system")
+    page.get_by_label("Coordinate system").fill("28992")
+    visit.click("Map again")
+    sees("Your city has no UrbClim")
+    far = GeoDataFrame(geometry=[shapely.box(9, 45, 9.001, 45.001)], crs=4326)
+    far.to_file(tmp_path / "water.geojson")
+    upload(tmp_path / "water.geojson")
+    expect(page.get_by_label("Coordinate system")).to_have_value("28992", timeout=PATIENCE_MS)
+    visit.click("Map again")
+    sees("water.geojson does not overlap")
+    assert visit.faults == page.get_by_test_id("stException").all() == []

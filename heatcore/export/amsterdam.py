@@ -82,15 +82,10 @@ class Atlas:
     @cached_property
     def spreads(self) -> pd.DataFrame:
         """A box for each of the two maps, in °C."""
-        shown = (self.coarse, self.fine)
-        rows = [
-            [
-                "",
-                each.title,
-                *self.unit.to_celsius(np.nanquantile(_sample(each.values), BOX_SHARES)),
-            ]
-            for each in shown
-        ]
+        rows = []
+        for panel in (self.coarse, self.fine):
+            box = np.nanquantile(_sample(panel.values), BOX_SHARES)
+            rows.append(["", panel.title, *self.unit.to_celsius(box)])
         return pd.DataFrame(rows, columns=["label", "series", *BOX])
 
     def scale_for(self, view: View, panel: Panel | None = None) -> Scale:
@@ -132,11 +127,10 @@ class Atlas:
 
         credit = self.result.credit and f"Layers {self.result.credit}."
         credits = " ".join([*self.result.notes, credit])
-        name = self.result.name
         return compose(
             grid,
             panels,
-            name,
+            self.result.name,
             subtitle=about,
             credits=credits,
             format=format,
@@ -146,9 +140,7 @@ class Atlas:
 
 
 def form_panel(name: str, layer: Raster) -> Panel:
-    feature, scale = (
-        FEATURES[name],
-        Scale.spanning(PALETTES.get(name, "amount"), _sample(layer.values)),
-    )
+    feature = FEATURES[name]
+    scale = Scale.spanning(PALETTES.get(name, "amount"), _sample(layer.values))
     title, digits = f"{feature.title} ({feature.symbol})", 2 if scale.high <= 10 else 0
     return Panel(title, layer.values, scale, feature.unit, feature.title, digits)

@@ -14,6 +14,7 @@ from heatcore.downscale.saved import read_saved
 from heatcore.export.amsterdam import Atlas
 from heatcore.export.panels import Outline, View
 from heatcore.export.solids import Solids
+from heatcore.io.errors import InputError
 from heatcore.io.grid import Grid
 from heatcore.io.units import Unit
 
@@ -76,7 +77,10 @@ class SavedCity(City):
         if "buildings" not in kinds.values():
             return None
         wanted = [path for path, kind in kinds.items() if kind in ("buildings", "trees")]
-        site = read_site(self.result.name, wanted, None)
+        try:
+            site = read_site(self.result.name, wanted, None)
+        except InputError:  # the saved map needs none of them; mapping the folder names the fault
+            return None
         return Solids(site.buildings, site.trees, "")
 
     @cached_property

@@ -6,16 +6,19 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageDraw
 
+from heatcore.downscale.saved import read_saved
 from heatcore.export.colours import KIND_COLOURS, Scale
 from heatcore.export.panels import picture_rgba
 from heatcore.io.grid import Array
 from heatcore.io.paths import ASSETS_DIR
 from heatcore.io.raster import read_raster
+from heatcore.scene.filters import block_mean
 from heatcore.scene.library import SAMPLE
 from heatcore.scene.optics import Stretch, indices
 from heatcore.scene.reader import read_scene
 
 SIZE_PX = (840, 420)
+AMSTERDAM_LONLAT = (4.9, 52.375)
 
 
 def _fitted(rgba: Array, share: float = 1.0) -> Image.Image:
@@ -67,6 +70,14 @@ def _layers() -> Image.Image:
     return _strips(_tile(1), _field(greenery, "green"), _field(built_up, "amount"))
 
 
+def _amsterdam() -> Image.Image:
+    (air,) = read_saved().air.values()
+    col, row = air.grid.cells(np.array([AMSTERDAM_LONLAT]))[0].astype(int)
+    fine = air.values[row - 200 : row + 200, col - 400 : col + 400]
+    coarse, scale = block_mean(fine, 20).repeat(20, 0).repeat(20, 1), Scale.spanning("air", fine)
+    return _strips(_fitted(scale.rgba(coarse)), _fitted(scale.rgba(fine)))
+
+
 PREVIEWS: dict[str, tuple[Callable[[], Image.Image], str]] = {
     "editor": (_editor, "Raleigh, with two shapes drawn"),
     "layers": (_layers, "Raleigh: image, greenery, built-up"),
@@ -74,6 +85,7 @@ PREVIEWS: dict[str, tuple[Callable[[], Image.Image], str]] = {
         lambda: _saved("weights/lst-error-5-lisbon-20210525.tif", "change"),
         "Lisbon: the surface model's error",
     ),
+    "amsterdam": (_amsterdam, "Amsterdam: air at 100 m and at 5 m"),
     "subgrid": (lambda: _saved("subgrid/air.tif"), "San Francisco: predicted afternoon air"),
     "campus": (lambda: _saved("campus/hottest.tif"), "Georgia Tech: the hottest hour"),
 }

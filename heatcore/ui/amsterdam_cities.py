@@ -31,14 +31,18 @@ def _folders() -> dict[str, Path]:
     return {folder.name.replace("_", " ").title(): folder for folder in found}
 
 
+def _changed_ns(label: str) -> tuple[int, ...]:
+    files = sorted(folder.iterdir()) if (folder := _folders().get(label)) else []
+    return tuple(file.lstat().st_mtime_ns for file in files)
+
+
 def _key(visitor: Path, label: str) -> tuple:
     """A folder whose files change is mapped afresh."""
-    files = sorted(folder.iterdir()) if (folder := _folders().get(label)) else []
-    return visitor, label, *(file.lstat().st_mtime_ns for file in files)
+    return visitor, label, _changed_ns(label)
 
 
 @st.cache_resource(show_spinner="Opening the saved map", max_entries=1)
-def _saved(folder: Path | None) -> City:
+def _saved(folder: Path | None, changed_ns: tuple[int, ...]) -> City:
     return SavedCity(folder)
 
 
@@ -78,7 +82,7 @@ def open_city(visitor: Path, label: str, waiting_in: DeltaGenerator) -> City | N
     """Shows how its mapping goes; None while there is no map."""
     if label == SAVED:
         with waiting_in, st.container(key="opening"):
-            return _saved(_folders().get(AMSTERDAM))
+            return _saved(_folders().get(AMSTERDAM), _changed_ns(AMSTERDAM))
     key = _key(visitor, label)
     _board.collect(key)
     if city := _board.results.get(key):

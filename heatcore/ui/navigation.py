@@ -35,6 +35,12 @@ PAGES = {
         "Check how far to trust those two pages: each model's error on ground that it did not "
         "learn from.",
     ),
+    "amsterdam": Page(
+        "Amsterdam at 5 m",
+        "location_city",
+        "Sharpen a 100 m climate map to single streets from buildings, trees and water, and see "
+        "it in 3D.",
+    ),
     "subgrid": Page(
         "San Francisco subgrids",
         "grid_view",

@@ -95,8 +95,11 @@ class Service:
         async def ask(request: Request) -> Response:
             self.queues.need_room(task.lane)
             async with self.intake.body(request, task.lane.value.most_bytes) as content:
-                id = self.queues.add(await run_in_threadpool(job_for, content)).id
-            return await self.collect(id)
+                job = self.queues.add(await run_in_threadpool(job_for, content))
+            response = await self.collect(job.id)
+            if await request.is_disconnected():  # it never learnt the id, so it cannot cancel
+                self.queues.drop(job)
+            return response
 
         return ask
 

@@ -118,7 +118,10 @@ def features(sizes: dict[str, Scene]) -> Iterator[tuple[str, Callable[[int], obj
         yield f"`air`, {size}", lambda n, s=scene: air_map(s)
         if size == next(iter(sizes)):
             yield f"`fill`, {size}", partial(fill_gaps, gaps)
-            yield f"`place`, {size}", lambda n, s=scene: planning.propose(s, 2e7 + n)
+            yield (
+                f"`place` with another budget, {size}",
+                lambda n, s=scene: planning.propose(s, 1e6 * (5 + n)),
+            )
     studies, data = [sample_study()], data_dir()
     if data and (folder := data / "subgrid" / "san_francisco").is_dir():
         studies.append(open_study(folder))

@@ -16,7 +16,7 @@ from heatcore.io.errors import InputError
 
 CONNECT_S, SILENCE_S = 3.0, 30.0  # the service says something well within that, even on a long job
 BUSY_PATIENCE_S = 20.0
-HEALTH_S = 2.0
+HEALTH_S = 5.0
 
 
 def lost(what: str) -> LostError:

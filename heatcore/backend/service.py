@@ -4,7 +4,6 @@ import asyncio
 import ctypes
 import hashlib
 import platform
-import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from importlib import import_module
@@ -41,7 +40,6 @@ Route = Callable[[Request], Awaitable[Any]]
 class Health(BaseModel):
     status: str = "ok"
     device: str
-    instance: str = Field(description="It changes when the service is restarted.")
     jobs: dict[str, int] = Field(description="How many run or wait in each lane.")
 
 
@@ -61,12 +59,12 @@ class Service:
     def __init__(self) -> None:
         self.queues, self.intake = Queues(), Intake()
         self.held: Recent[Any] = Recent(2 * MOST_BYTES, MOST_HELD)
-        self.device, self.instance = device_name(), secrets.token_hex(8)
+        self.device = device_name()
 
     async def health(self) -> Health:
         """Whether the service is up, and on which device. It needs no token."""
         jobs = {lane.name.lower(): self.queues.count(lane) for lane in Lane}
-        return Health(device=self.device, instance=self.instance, jobs=jobs)
+        return Health(device=self.device, jobs=jobs)
 
     def holding(self, kind: str) -> Route:
         def hold(content: bytearray) -> str:

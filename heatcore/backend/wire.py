@@ -32,7 +32,7 @@ class NotHeldError(Exception):
     """An id that the service has never had, or has let go."""
 
 
-def _held_kind(hint: Any) -> Any:
+def _held_class(hint: Any) -> Any:
     """The class in `Held[X]` or `Held[X] | None`; None for any other hint."""
     for each in (hint, *get_args(hint)):
         if get_origin(each) is Annotated and HELD in get_args(each):
@@ -133,7 +133,7 @@ def question_of(task: Task) -> TypeAdapter:
 def held_by(task: Task) -> dict[str, Any]:
     """The arguments that are uploaded first, each with its class."""
     hints = get_type_hints(task.work, include_extras=True).items()
-    return {name: kind for name, hint in hints if (kind := _held_kind(hint))}
+    return {name: kind for name, hint in hints if (kind := _held_class(hint))}
 
 
 def held_kinds() -> dict[str, Any]:

@@ -42,6 +42,7 @@ from heatcore.whatif.plan import Plan
 from tests.browser import running_backend
 
 PLANNERS, EVERY_S, MOST_SHAPES = 10, 5.0, 3
+SEEDS = count()  # no plan comes twice, as a tile remembers its answers
 CHECKED_EVERY = 10  # of each planner's edits, against the same plan run in this process
 
 
@@ -82,7 +83,7 @@ def load(tiles: list[Scene], minutes: float, server: psutil.Process, in_step: bo
         scene = tiles[number % len(tiles)]
         offset_s = 0 if in_step else np.random.default_rng(number).uniform(0, EVERY_S)
         for edit in range(edits):
-            plan = lakes(scene, 1 + (number + edit) % MOST_SHAPES, 10_000 * number + edit)
+            plan = lakes(scene, 1 + (number + edit) % MOST_SHAPES, next(SEEDS))
             due_s = start_s + offset_s + edit * EVERY_S
             time.sleep(max(0, due_s - time.perf_counter()))
             try:
@@ -113,7 +114,10 @@ def features(sizes: dict[str, Scene]) -> Iterator[tuple[str, Callable[[int], obj
     for size, scene in sizes.items():
         picture = Scene("", scene.grid, scene.bands[:3])
         gaps = scene.masked(np.indices(scene.grid.shape)[0] % 32 < 2)
-        yield f"A what-if, {size}", lambda n, s=scene: planning.simulate(s, lakes(s, 1, n))
+        yield (
+            f"A what-if, {size}",
+            lambda n, s=scene: planning.simulate(s, lakes(s, 1, next(SEEDS))),
+        )
         yield f"`lst`, U-Net, {size}", lambda n, s=picture: lst_map(s, UNetModel.installed())
         yield f"`air`, {size}", lambda n, s=scene: air_map(s)
         if size == next(iter(sizes)):
@@ -143,7 +147,7 @@ def features(sizes: dict[str, Scene]) -> Iterator[tuple[str, Callable[[int], obj
 
 def time_features(sizes: dict[str, Scene], url: str) -> None:
     print("\n| Warm | In process | Through the service |\n|---|---|---|")
-    numbers = count()
+    numbers = count(1)
     for name, work in features(sizes):
         cells = []
         for address in ("", url):

@@ -3,6 +3,7 @@
 import io
 import re
 from itertools import product
+from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from heatcore.scene.filters import block_mean
 from heatcore.ui.navigation import PAGES
 from tests.browser import CHROMIUM, PATIENCE_MS, Editor, chromium, running_app
 from tests.laser import write_points
-from tests.looks import SIZES, done, flaws, shown, switch
+from tests.looks import SIZES, done, flaws, switch
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
 
@@ -38,29 +39,33 @@ def with_data(data):
         yield url
 
 
-@pytest.mark.parametrize("app", ["with_data", "without_data"])
-def test_no_page_has_an_error_a_blank_map_or_a_clipped_legend(app, browser, request):
-    url = request.getfixturevalue(app)
-    visit = Editor(browser, f"{url}/home?tile=Raleigh+(bundled+tile)")
+@pytest.mark.parametrize(
+    ("app", "names"), [("with_data", ["amsterdam", "subgrid", "campus"]), ("without_data", PAGES)]
+)
+def test_no_page_has_an_error_a_blank_map_or_a_clipped_legend(app, names, browser, request):
+    """With data, the studies alone: the other pages are the same on the bundled tile."""
+    url, (first, *_) = request.getfixturevalue(app), names
+    visit = Editor(browser, f"{url}/{first}")
     page, looks = visit.page, list(product(SIZES, ("light", "dark")))
-    for name in PAGES:
-        if name != "home":
+    for name in names:
+        if name != first:
             switch(page, name).click()
         done(page, name)
         if name == "editor":
             page.get_by_role("radio", name="°F").click()
-        elif name not in ("home", "accuracy"):
+        elif "editor" in names and name not in ("home", "accuracy"):
             expect(page.locator(".frame .legend:visible").first).to_contain_text("°F")
         for (width, height), scheme in looks[::3] if app == "with_data" else looks[1:3]:
             page.set_viewport_size({"width": width, "height": height})
             page.emulate_media(color_scheme=scheme)
             page.wait_for_timeout(120)
             assert flaws(page) + visit.faults == [], (name, width, scheme)
-    page.goto(f"{url}/editor")
-    shown(page, "editor")
-    assert page.url.split("?")[0] == f"{url}/"
-    assert visit.faults == []
     page.close()
+
+
+def test_the_editor_is_at_the_root_address_and_keeps_a_links_tile(without_data):
+    with build_opener(ProxyHandler({})).open(f"{without_data}/editor?tile=Pune") as reply:
+        assert reply.url == f"{without_data}/?tile=Pune"
 
 
 def test_amsterdam_from_the_saved_map_to_the_sample_and_ones_own_lidar(

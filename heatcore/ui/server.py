@@ -3,7 +3,7 @@
 import sys
 import webbrowser
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib import import_module, resources
 from pathlib import Path
 from threading import Thread
@@ -61,7 +61,8 @@ def serve(script: Path, flags: list[str]) -> None:
         if "_" in name and value not in (None, ())
     }
     sys.argv = [str(script)]  # Streamlit reads the .streamlit folder beside it
-    st.App(script, routes=page_routes(), lifespan=opening_a_browser).run(config=options)
+    with suppress(KeyboardInterrupt):
+        st.App(script, routes=page_routes(), lifespan=opening_a_browser).run(config=options)
 
 
 if __name__ == "__main__":

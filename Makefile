@@ -1,5 +1,6 @@
 PYTHON ?= python3.11
 BIN := .venv/bin
+BENCHMARKS ?= editor planning layers footprints downscale subgrid campus pages backend growth
 
 ifneq ($(wildcard ../shared/data),)
 export HEATCORE_DATA ?= $(abspath ../shared/data)
@@ -19,7 +20,7 @@ install: .venv/installed
 	touch $@
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
@@ -28,4 +29,6 @@ lint: install
 	$(BIN)/lint-imports
 
 bench: install
-	for name in editor planning layers subgrid campus; do $(BIN)/python -m benchmarks.$$name || exit; done
+	failed=; for name in $(BENCHMARKS); do \
+		printf '\n## %s\n\n' $$name; $(BIN)/python -m benchmarks.$$name || failed="$$failed $$name"; \
+	done; test -z "$$failed" || { echo "Failed:$$failed"; exit 1; }

@@ -86,7 +86,7 @@ def downscale(
         from heatcore.backend import amsterdam
         from heatcore.downscale.city.survey import Reading
         from heatcore.downscale.downscaling import Options
-        from heatcore.downscale.results import neighbourhood_verdict, result_files
+        from heatcore.downscale.results import result_files
         from heatcore.downscale.study import open_study, study_files, study_name
 
         reading = Reading(crs, z_unit, bounds, estimate_ground)
@@ -102,6 +102,6 @@ def downscale(
         print(result.scores.table(), end="\n\n")
     if result.station:
         print(result.station, end="\n\n")
-    if result.neighbourhoods is not None:
-        print(neighbourhood_verdict(result.neighbourhoods))
+    if result.comparison:
+        print(result.comparison)
     print(f"Wrote {out / 'air.tif'}{f', for {result.day}' if result.day else ''}.")

@@ -42,6 +42,7 @@ class Result:
     back_error_k: float | None = None  # the most by which `air`, averaged, misses its input
     station: Table | None = None
     neighbourhoods: pd.DataFrame | None = None
+    comparison: str = ""  # with the neighbourhoods, in words
     layers: dict[str, Raster] = field(default_factory=dict)
     buildings: GeoDataFrame | None = None
     trees: GeoDataFrame | None = None

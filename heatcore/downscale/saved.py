@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from affine import Affine
 from PIL import Image
 from rasterio.crs import CRS
@@ -68,7 +67,6 @@ def save(result: Result, folder: Path = AMSTERDAM) -> None:
         maps[name] = _packed(part, LAYER_CELLS_A_BYTE)
     worst_k = np.nanmax(abs(_unpacked(*maps["air"]) - air))
     assert result.scores
-    assert result.neighbourhoods is not None
     facts = {
         "name": result.name,
         "statistic": statistic,
@@ -77,7 +75,7 @@ def save(result: Result, folder: Path = AMSTERDAM) -> None:
         "credit": result.credit,
         "maps": {name: key for name, (_, key) in maps.items()},
         "scores": asdict(result.scores),
-        "neighbourhoods": result.neighbourhoods.to_dict("list"),
+        "comparison": result.comparison,
     }
     files = {f"{name}.jp2": content for name, (content, _) in maps.items()}
     files["mapped.png"] = _picture(np.isfinite(air.values), "PNG", optimize=True)
@@ -102,7 +100,7 @@ def read_saved(folder: Path = AMSTERDAM) -> Result:
         facts["notes"],
         facts["credit"],
         date.fromisoformat(facts["day"]),
-        neighbourhoods=pd.DataFrame(facts["neighbourhoods"]),
+        comparison=facts["comparison"],
         layers=maps,
     )
 

@@ -10,7 +10,7 @@ from heatcore.downscale.area import Area
 from heatcore.downscale.mapping import anomaly_maps
 from heatcore.downscale.model import Model
 from heatcore.downscale.predictors import inputs_at
-from heatcore.downscale.results import Result, averaged
+from heatcore.downscale.results import Result, averaged, neighbourhood_verdict
 from heatcore.downscale.travelling import Travelling
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
@@ -110,4 +110,5 @@ def transfer(
         notes,
         days=days,
         neighbourhoods=compared,
+        comparison="" if compared is None else neighbourhood_verdict(compared),
     )

@@ -26,7 +26,7 @@ from heatcore.scene.weather import CREDIT, Weather
 
 _RANGE_NOTE = "The range is for differences within a tile, as found where the model learnt."
 AIR_SOURCES = {
-    "given": "as entered",
+    "given": "as entered or looked up",
     "recorded": f"that afternoon's according to {CREDIT}",
     "estimated": "an estimate from the surface temperature of the tile's greenest land",
     "assumed": "assumed for a summer day",

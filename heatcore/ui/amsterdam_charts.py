@@ -6,7 +6,6 @@ import pandas as pd
 import streamlit as st
 from plotly.graph_objects import Figure
 
-from heatcore.downscale.results import neighbourhood_verdict
 from heatcore.downscale.scores import BOX
 from heatcore.export.amsterdam import Atlas
 from heatcore.io.units import Unit
@@ -104,8 +103,9 @@ def show_scores(atlas: Atlas) -> None:
         with tables:
             heading("Against the weather station")
             score_table(result.station)
-    if result.neighbourhoods is not None:
+    if result.comparison:
         with charts:
             heading("Against the neighbourhoods' modelled heat island")
-            small_print(neighbourhood_verdict(result.neighbourhoods))
-            _neighbourhoods(result.neighbourhoods, unit)
+            small_print(result.comparison)
+            if result.neighbourhoods is not None:
+                _neighbourhoods(result.neighbourhoods, unit)

@@ -19,7 +19,7 @@ from shapely import affinity
 from heatcore.cli import footprints_recipes
 from heatcore.downscale.city import recipe, training
 from heatcore.downscale.city.build import build_city
-from heatcore.downscale.city.buildings import find_buildings
+from heatcore.downscale.city.buildings import find_buildings, roof_cells
 from heatcore.downscale.city.canopy import canopy_heights, single_trees
 from heatcore.downscale.city.corpus import TEST, TRANSFER, VALIDATION, read_corpus
 from heatcore.downscale.city.model import FootprintModel, input_layers
@@ -215,7 +215,7 @@ def test_any_mask_gives_valid_solids_that_do_not_overlap(seed):
     )
     chances = np.stack([built > -0.02, 0 * built, 0 * built])
     dsm_m = 12 + 4 * np.sign(roofs)
-    buildings = find_buildings(chances, dsm_m, 0 * dsm_m, GRID)
+    buildings = find_buildings(*roof_cells(chances, dsm_m), dsm_m, 0 * dsm_m, GRID)
     assert set(buildings.geom_type) == {"Polygon"}
     assert buildings.is_valid.all()
     assert buildings.area.min() >= 10
@@ -227,7 +227,7 @@ def test_a_pitched_roof_is_one_solid_at_its_median_height():
     inside = cells_of(shapely.box(10, 10, 40, 22))
     dsm_m = np.where(inside, 12 - np.abs(np.arange(120) - 87.5)[:, None] / 2, 0)
     (house,) = find_buildings(
-        np.stack([inside, 0 * inside, 0 * inside]), dsm_m, 0 * dsm_m, GRID
+        *roof_cells(np.stack([inside, 0 * inside, 0 * inside]), dsm_m), dsm_m, 0 * dsm_m, GRID
     ).itertuples()
     assert (house.height_m, house.area_m2) == (
         pytest.approx(9, abs=0.25),

@@ -146,9 +146,9 @@ def test_a_header_that_would_lose_points_is_refused(cloud):
 
 
 def test_limits_are_checked_on_the_header(tmp_path):
-    far = np.vstack([town_points(), [WEST + 5000, SOUTH + 6250, 0, 2, 1]])
+    far = np.vstack([town_points(), [WEST + 6000, SOUTH + 6250, 0, 2, 1]])
     path = write_points(tmp_path / "far.las", far)
-    with pytest.raises(InputError, match=r"5\.0 × 6\.2 km.*6\.25 km².*--bounds"):
+    with pytest.raises(InputError, match=r"6\.0 × 6\.2 km.*32\.5 km².*--bounds"):
         read_survey([path])
     part = read_survey([path], Reading(bounds=(WEST + 10, SOUTH + 10, WEST + 40, SOUTH + 30)))
     assert part.dsm.shape == (40, 60)
@@ -218,7 +218,9 @@ def test_the_ground_is_found_under_a_wide_hall_beside_a_hill():
     dsm_m[10, 10] = -40  # a false echo
     rough_m = rough_ground(dsm_m, 1)
     assert np.abs(rough_m - ground_m)[is_hall].max() < 1
-    error_m = fill_smoothly(bare_ground(dsm_m, rough_m, is_hall, 1)) - ground_m
+    error_m = (
+        fill_smoothly(np.where(bare_ground(dsm_m, rough_m, is_hall, 1), dsm_m, np.nan)) - ground_m
+    )
     assert np.abs(error_m).max() < 1
     assert np.abs(error_m[:, 160:]).max() < 0.01
 

@@ -24,3 +24,5 @@ FEATURES = {
     "to_park": Feature("DP", "Distance to a park", "m", "How far the nearest park is."),
     "solar": Feature("SR", "Solar radiation", "kWh/m²", "A clear day's sum on a level surface."),
 }
+# What a surface model too coarse to show buildings can say of heights.
+ABOVE_GROUND = Feature("", "Surface height", "m", "Of roofs and crowns alike; 0 on open ground.")

@@ -15,6 +15,8 @@ from rasterio.transform import from_origin
 from scipy import ndimage
 
 from heatcore.downscale import drawing
+from heatcore.downscale.city.survey import Survey
+from heatcore.downscale.city.terrain import STOREY_M, check_metres, fill_smoothly, rough_ground
 from heatcore.downscale.heights import with_heights
 from heatcore.downscale.site import CELL_M, COVER_KINDS, MARGIN_M, Site, grid_bounds
 from heatcore.downscale.sky import clear_day, sky_view
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from heatcore.downscale.city.build import CityModel
 
 SKY_CELL_M = 1.0  # a finer survey is scanned on these cells, unless finer ones are asked for
+OF_BUILDINGS = ("buildings", "count", "count_m", "walls", "estimated", "pervious")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +55,11 @@ def build_ground(
     """With no `day`, the sun is midsummer's."""
     grid, notes = site.grid(cell_m), list(site.notes)
     day = day or date(2021, 6 if grid.centre_lonlat[1] >= 0 else 12, 21)
-    city = None
-    if site.survey:
+    city, survey = None, site.survey
+    if survey and survey.shows_buildings:
         from heatcore.downscale.city.build import build_city
 
-        city = build_city(site.survey, progress=between(progress, 0, 0.5))
+        city = build_city(survey, progress=between(progress, 0, 0.5))
         notes += city.notes
         progress = between(progress, 0.5, 1)
     progress(0, "Estimating heights")
@@ -76,14 +79,19 @@ def build_ground(
         covered = _covered(site, grid, layers["water"], notes)
         sunshine = clear_day(grid, day)
         sky = sky_view(surface_m, cell_m, sunshine, between(progress, 0.6, 0.9))
-    if city:
-        surveyed, sunshine = _surveyed_sky(
-            _surface(city, water), grid, day, between(progress, 0.6, 0.9)
-        )
+    if survey:
+        terrain = city.terrain if city else _coarse_terrain(survey, grid, notes)
+        surface = _surface(survey.dsm, terrain, water)
+        surveyed, sunshine = _surveyed_sky(surface, grid, day, between(progress, 0.6, 0.9))
         seen = np.isfinite(surveyed[0])
         sky = surveyed if sky is None else np.where(seen, surveyed, sky)
-        canopy = Raster((city.canopy.values > 0).astype(np.float32), city.canopy.grid)
-        layers["canopy"][seen] = np.nan_to_num(canopy.on(grid, "average").values[seen])
+        if city:
+            del surface
+            canopy = Raster((city.canopy.values > 0).astype(np.float32), city.canopy.grid)
+            layers["canopy"][seen] = np.nan_to_num(canopy.on(grid, "average").values[seen])
+        else:
+            above_m = np.maximum(surface - terrain, 0)
+            layers["above_ground"] = Raster(above_m, terrain.grid).on(grid).values
         covered |= seen
     assert sky is not None
     layers["svf"], layers["solar"] = sky
@@ -158,13 +166,30 @@ def _covered(site: Site, grid: Grid, water: Array, notes: list[str]) -> Array:
     return covered
 
 
-def _surface(city: "CityModel", water: GeoDataFrame) -> Raster:
+def _coarse_terrain(survey: Survey, grid: Grid, notes: list[str]) -> Raster:
+    """Under a surface model whose cells are too large to show buildings."""
+    dsm, cell_m = survey.dsm, survey.dsm.grid.transform.a
+    terrain = Raster(fill_smoothly(rough_ground(dsm.values, cell_m)), dsm.grid)
+    raised_m = (above_m := dsm - terrain)[above_m > STOREY_M]
+    check_metres(raised_m, survey.name)
+    notes.append(
+        f"{survey.name} has cells of {cell_m:.1f} m, too coarse to tell buildings from trees, so "
+        "above_ground is the height of both, over a rough terrain. Such cells smooth walls and "
+        "crowns away: at 5 m a town's sky view can be 0.13 too high, and its sunshine a fifth."
+    )
+    if grid.transform.a < 0.98 * cell_m:
+        notes.append(f"Those maps are interpolated, and hold no detail under {cell_m:.1f} m.")
+    if not raised_m.size:
+        notes.append(f"Nothing stands on the ground; check that {survey.name} is not bare terrain.")
+    return terrain
+
+
+def _surface(dsm: Raster, terrain: Raster, water: GeoDataFrame) -> Raster:
     """Water returns no pulse, so a gap under mapped water is level with the ground."""
-    dsm = city.dsm
     if water.empty:
         return dsm
     is_water = np.isnan(dsm.values) & inside(water.to_crs(dsm.grid.crs), dsm.grid)
-    return Raster(np.where(is_water, city.terrain.values, dsm.values), dsm.grid)
+    return Raster(np.where(is_water, terrain.values, dsm.values), dsm.grid)
 
 
 def _surveyed_sky(dsm: Raster, grid: Grid, day: date, progress: Progress) -> tuple[Array, Array]:
@@ -194,9 +219,17 @@ def _distance_m(cells: Array, shapes: GeoDataFrame, grid: Grid) -> Array | None:
 
 def _drop_unknown(layers: dict[str, Array], site: Site, notes: list[str]) -> None:
     """Drop each layer whose emptiness would only mean ignorance."""
-    if not (site.survey or layers["canopy"].any()):
+    is_modelled = site.survey and site.survey.shows_buildings
+    if not (is_modelled or layers["canopy"].any()):
         del layers["canopy"]
-    if not layers["green"].any():
+    if not (is_modelled or "buildings" in site.shapes):
+        notes.append(
+            "Building height, cover and walls and pervious ground are left out; they need a finer "
+            "surface model, or a study's folder with a layer of buildings."
+        )
+        for name in OF_BUILDINGS:
+            del layers[name]
+    elif not layers["green"].any():
         notes.append("No layer shows green ground here, so only water and trees count as pervious.")
     for name in drawing.COVERS:
         if not layers[name].any():

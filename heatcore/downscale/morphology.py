@@ -6,7 +6,7 @@ from functools import partial
 import numba
 import numpy as np
 
-from heatcore.downscale.features import FEATURES, RADII_M
+from heatcore.downscale.features import ABOVE_GROUND, FEATURES, RADII_M
 from heatcore.downscale.ground import Ground
 from heatcore.downscale.threads import in_bands
 from heatcore.io.grid import Array
@@ -15,6 +15,7 @@ from heatcore.io.raster import Raster
 from heatcore.io.tiling import tiled
 
 TILE_CELLS = 1024
+WRITTEN = FEATURES | {"above_ground": ABOVE_GROUND}
 
 
 def sources(name: str) -> tuple[str, ...]:
@@ -23,7 +24,7 @@ def sources(name: str) -> tuple[str, ...]:
 
 
 def feature_names(ground: Ground) -> list[str]:
-    return [name for name in FEATURES if sources(name)[0] in ground.layers]
+    return [name for name in WRITTEN if sources(name)[0] in ground.layers]
 
 
 class Discs:
@@ -94,13 +95,14 @@ def feature_files(ground: Ground, progress: Progress = quiet) -> Iterator[tuple[
     """One at a time, as a city's do not fit in memory together."""
     names = feature_names(ground)
     for index, name in enumerate(names):
-        about = FEATURES[name]
+        about = WRITTEN[name]
         progress(index / len(names), f"Writing the {about.title.lower()}")
         for radius_m in (0, *RADII_M):
             stem = f"{name}_{radius_m}m" if radius_m else name
             tags = {"SYMBOL": about.symbol, "RADIUS_M": str(radius_m), "MEANING": about.meaning}
             yield f"{stem}.tif", feature(ground, name, radius_m).geotiff([stem], about.unit, **tags)
-    yield estimated_file(ground)
+    if "estimated" in ground.layers:
+        yield estimated_file(ground)
 
 
 def estimated_file(ground: Ground) -> tuple[str, bytes]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from heatcore.downscale.city.surfaces import COARSEST_M
 from heatcore.downscale.city.survey import Reading, read_survey
 from heatcore.downscale.climate import Climate, read_maps, read_urbclim
 from heatcore.downscale.site import COVER_KINDS, Site, grid_bounds, kind_of, read_site
@@ -15,6 +16,7 @@ from heatcore.io.progress import Progress, between, quiet
 from heatcore.io.raster import Raster, read_raster
 from heatcore.io.shapes import SHAPE_FILES
 
+COARSEST_SKY_M = 5.0  # a surface model this coarse still gives the sky, but no buildings
 _RASTER_WORDS = {
     "survey": "dsm",
     "zones": "lcz",
@@ -70,8 +72,9 @@ def _site(
     lidar: Sequence[Path],
     reading: Reading | None,
     progress: Progress,
+    coarsest_m: float = COARSEST_M,
 ) -> Site:
-    survey = read_survey(lidar, reading, progress) if lidar else None
+    survey = read_survey(lidar, reading, progress, coarsest_m) if lidar else None
     progress(1, "Reading the layers")
     site = read_site(name, _of_role(files, "shapes"), survey)
     unknown = _of_role(files, "unknown")
@@ -91,8 +94,10 @@ def open_form(
     own = study_files(first) if len(sources) == 1 and first.is_dir() else list(sources)
     cover = [path for path in _of_role(beside, "shapes") if kind_of(path) in COVER_KINDS]
     if _of_role(own, "shapes"):
-        return _site(study_name(first), [*own, *cover], _lidar(own), reading, progress)
-    return _site(first.name, cover, sources, reading, progress)
+        return _site(
+            study_name(first), [*own, *cover], _lidar(own), reading, progress, COARSEST_SKY_M
+        )
+    return _site(first.name, cover, sources, reading, progress, COARSEST_SKY_M)
 
 
 def open_study(

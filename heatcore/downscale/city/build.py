@@ -1,25 +1,28 @@
 """From a survey to a city model, and that model's files."""
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import geopandas
 import numpy as np
 from rasterio.features import geometry_mask
 
-from heatcore.downscale.city.buildings import find_buildings
-from heatcore.downscale.city.canopy import canopy_heights, single_trees
+from heatcore.downscale.city.blocks import blocks_of, in_blocks
+from heatcore.downscale.city.buildings import find_buildings, roof_cells
+from heatcore.downscale.city.canopy import REACH_CELLS, canopy_heights, single_trees
 from heatcore.downscale.city.frames import CELL_M, on_grid, working_grid
 from heatcore.downscale.city.model import FootprintModel, input_layers
 from heatcore.downscale.city.solids import city_gml, city_json
 from heatcore.downscale.city.survey import RASTERS, Survey
-from heatcore.downscale.city.terrain import bare_ground, fill_smoothly, rough_ground
-from heatcore.io.errors import InputError
+from heatcore.downscale.city.terrain import bare_ground, check_metres, fill_smoothly, rough_ground
 from heatcore.io.grid import Array, Grid
 from heatcore.io.progress import Progress, between, quiet
 from heatcore.io.raster import Raster
+from heatcore.scene.filters import fill_nearest
 
-TYPICAL_LIMIT_M = 100.0
+HALO_CELLS = 128  # covers the network's own, and keeps its cells aligned
 
 
 @dataclass(frozen=True)
@@ -36,17 +39,17 @@ class CityModel:
     @property
     def height(self) -> Raster:
         """Of the surface above the ground."""
-        return Raster(np.maximum(self.dsm - self.terrain, 0), self.dsm.grid)
+        height_m = self.dsm - self.terrain
+        return Raster(np.maximum(height_m, 0, out=height_m), self.dsm.grid)
 
-    def files(self) -> dict[str, bytes]:
-        rasters = {name: getattr(self, name) for name in RASTERS}
-        return {
-            **{f"{name}.tif": each.geotiff([name], "m") for name, each in rasters.items()},
-            "buildings.gpkg": _geopackage(self.buildings, "buildings", "Polygon"),
-            "trees.gpkg": _geopackage(self.trees, "trees", "Point"),
-            "city.gml": city_gml(self.buildings),
-            "city.json": city_json(self.buildings),
-        }
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        """One at a time, as a large survey's do not fit in memory together."""
+        for name in RASTERS:
+            yield f"{name}.tif", getattr(self, name).geotiff([name], "m")
+        yield "buildings.gpkg", _geopackage(self.buildings, "buildings", "Polygon")
+        yield "trees.gpkg", _geopackage(self.trees, "trees", "Point")
+        yield "city.gml", city_gml(self.buildings)
+        yield "city.json", city_json(self.buildings)
 
 
 def _geopackage(frame: geopandas.GeoDataFrame, layer: str, kind: str) -> bytes:
@@ -61,6 +64,21 @@ def covered_cells(buildings: geopandas.GeoDataFrame, grid: Grid) -> Array:
     return geometry_mask(buildings.geometry, grid.shape, grid.transform, invert=True)
 
 
+def _segmented(layers: list[Array], model: FootprintModel, progress: Progress) -> list[Array]:
+    """From the surface and the rough ground: `roof_cells`, and the cells of trees and of ground."""
+    if np.isnan(layers[0]).all():
+        return [np.zeros(layers[0].shape, bool)] * 4
+    dsm_m, rough_m = layers[0], fill_nearest(layers[1])
+    chances = model.chances(input_layers(dsm_m, rough_m), progress)
+    is_ground = bare_ground(dsm_m, rough_m, chances[:2].max(0) > 0.5, CELL_M)
+    return [*roof_cells(chances, dsm_m), chances[1] > 0.5, is_ground]
+
+
+def _canopy(layers: list[Array]) -> list[Array]:
+    top_m, is_leafy, terrain_m, is_building = layers
+    return [canopy_heights(np.where(is_leafy, top_m - terrain_m, np.nan), is_building)]
+
+
 def build_city(
     survey: Survey, model: FootprintModel | None = None, progress: Progress = quiet
 ) -> CityModel:
@@ -68,27 +86,33 @@ def build_city(
     grid, notes = working_grid(survey.dsm.grid), list(survey.notes)
     progress(0, "Finding the ground")
     dsm_m = on_grid(survey.dsm, grid).values
-    rough_m = rough_ground(dsm_m, CELL_M)
-    model = model or FootprintModel.installed()
-    chances = model.chances(input_layers(dsm_m, rough_m), between(progress, 0.1, 0.65))
-    ground_m, crown_m = survey.ground_m, survey.crown_m
+    rough_m = rough_ground(dsm_m, CELL_M, between(progress, 0, 0.1))
+    running = between(progress, 0.1, 0.65)
+    within = running if len(blocks_of(grid.shape, 0)) == 1 else quiet
+    work = partial(_segmented, model=model or FootprintModel.installed(), progress=within)
+    built, cores, is_leafy, is_ground = in_blocks(
+        work, [dsm_m, rough_m], HALO_CELLS, running, "Running the network"
+    )
+    ground_m, top_m = survey.ground_m, survey.crown_m
     if ground_m is None:
-        ground_m = bare_ground(dsm_m, rough_m, chances[:2].max(0) > 0.5, CELL_M)
+        ground_m = np.where(is_ground, dsm_m, np.nan) if is_ground.any() else rough_m
         notes.append("The terrain is estimated from the surface.")
-    if crown_m is None:
-        crown_m = np.where(chances[1] > 0.5, dsm_m, np.nan)
+    if top_m is None:
+        top_m = dsm_m
         notes.append(
             "With no multiple returns to go by, the network told the trees by their shape."
         )
+    else:
+        is_leafy = np.isfinite(top_m)
+    del rough_m, is_ground
     terrain_m = fill_smoothly(ground_m)
-    buildings = find_buildings(chances, dsm_m, terrain_m, grid, between(progress, 0.7, 0.9))
-    if len(buildings) >= 5 and (typical_m := buildings["height_m"].median()) > TYPICAL_LIMIT_M:
-        raise InputError(
-            f"{survey.name} gives buildings that are typically {typical_m:,.0f} m high, so its "
-            "heights may be centimetres or feet; save it in metres, or give --z-unit."
-        )
+    del ground_m
+    buildings = find_buildings(built, cores, dsm_m, terrain_m, grid, between(progress, 0.7, 0.9))
+    del built, cores
+    check_metres(buildings["height_m"].to_numpy(), survey.name)
     progress(0.9, "Finding the trees")
-    canopy_m = canopy_heights(crown_m - terrain_m, covered_cells(buildings, grid))
+    layers = [top_m, is_leafy, terrain_m, covered_cells(buildings, grid)]
+    (canopy_m,) = in_blocks(_canopy, layers, REACH_CELLS)
     if buildings.empty:
         notes.append(f"No building was found; check that {survey.name} is not bare terrain.")
     return CityModel(

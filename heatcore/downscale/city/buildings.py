@@ -44,13 +44,23 @@ class _Block:
     terrain_m: Array
 
 
-def find_buildings(
-    chances: Array, dsm_m: Array, terrain_m: Array, grid: Grid, progress: Progress = quiet
-) -> geopandas.GeoDataFrame:
-    """One polygon for each LOD1 solid. Those that adjoin have the same `block`."""
-    labels, count = ndimage.label(cleaned(chances[0] > 0.5))
+def roof_cells(chances: Array, dsm_m: Array) -> tuple[Array, Array]:
+    """The cells that are built, and those of them that lie away from any wall."""
+    built = cleaned(chances[0] > 0.5)
     steps_m = ndimage.morphological_gradient(fill_nearest(dsm_m), 3)
-    cores = without_specks((labels > 0) & (chances[2] < WALL_CHANCE) & (steps_m < STEP_M), CORE_M2)
+    return built, without_specks(built & (chances[2] < WALL_CHANCE) & (steps_m < STEP_M), CORE_M2)
+
+
+def find_buildings(
+    built: Array,
+    cores: Array,
+    dsm_m: Array,
+    terrain_m: Array,
+    grid: Grid,
+    progress: Progress = quiet,
+) -> geopandas.GeoDataFrame:
+    """One polygon for each LOD1 solid, from `roof_cells`. Those that adjoin share a `block`."""
+    labels, count = ndimage.label(built)
 
     def blocks() -> Iterator[_Block]:
         for label, spans in enumerate(ndimage.find_objects(labels), 1):

@@ -2,17 +2,21 @@
 
 import geopandas
 import numpy as np
+import pandas as pd
 from scipy import ndimage
 
+from heatcore.downscale.city.blocks import blocks_of
 from heatcore.downscale.city.frames import CELL_M
 from heatcore.downscale.city.outlines import without_specks
-from heatcore.io.grid import Array, Grid
+from heatcore.io.grid import Array, Grid, Window
+from heatcore.io.tiling import spread
 from heatcore.scene.filters import blur, fill_nearest
 
 LOWEST_M, HIGHEST_M = 4.0, 35.0
 SMALLEST_M2 = 3.0
 CLEARANCE_M = 1.0  # eaves and balconies split pulses too
 TOPS_APART_M = 2.5
+REACH_CELLS = 128  # twice the widest crown
 
 
 def canopy_heights(leaves_m: Array, is_building: Array) -> Array:
@@ -30,6 +34,14 @@ def canopy_heights(leaves_m: Array, is_building: Array) -> Array:
 
 def single_trees(canopy_m: Array, grid: Grid) -> geopandas.GeoDataFrame:
     """A point at each local top, with the radius of the canopy that lies nearest to it."""
+    blocks = blocks_of(grid.shape, REACH_CELLS)
+    jobs = ((canopy_m[each.read], grid.cropped(each.read), each.kept) for each in blocks)
+    return pd.concat(spread(_trees, jobs), ignore_index=True)
+
+
+def _trees(job: tuple[Array, Grid, Window]) -> geopandas.GeoDataFrame:
+    """Those whose tops lie in the window."""
+    canopy_m, grid, (down_own, across_own) = job
     leafy, smooth_m = canopy_m > 0, blur(canopy_m, 2)
     highest_m = ndimage.maximum_filter(smooth_m, 2 * round(TOPS_APART_M / CELL_M) + 1)
     tops, count = ndimage.label(leafy & (smooth_m == highest_m), np.ones((3, 3)))
@@ -43,10 +55,12 @@ def single_trees(canopy_m: Array, grid: Grid) -> geopandas.GeoDataFrame:
         )
         np.maximum.at(heights_m, crowns - 1, canopy_m[leafy])
         cells = np.bincount(crowns)[1:]
+    is_own = (down_own.start <= down) & (down < down_own.stop)
+    is_own &= (across_own.start <= across) & (across < across_own.stop)
     return geopandas.GeoDataFrame(
         {"height_m": heights_m.round(1), "radius_m": (np.sqrt(cells / np.pi) * CELL_M).round(1)},
         geometry=geopandas.points_from_xy(
             grid.transform.c + across * CELL_M, grid.transform.f - down * CELL_M
         ),
         crs=grid.crs,
-    )
+    )[is_own]

@@ -14,10 +14,11 @@ from rasterio.transform import from_origin
 
 from heatcore.io.errors import InputError, MissingCrsError
 from heatcore.io.grid import Grid, utm_crs
-from heatcore.io.raster import MAX_PIXELS, Raster
+from heatcore.io.raster import Raster
 
 CELL_M = 0.5
-MAX_AREA_KM2 = MAX_PIXELS * CELL_M**2 / 1e6
+MAX_CELLS = 130_000_000  # an AHN sheet has 125 million
+MAX_AREA_KM2 = MAX_CELLS * CELL_M**2 / 1e6
 
 Bounds = tuple[float, float, float, float]  # west, south, east, north
 
@@ -127,7 +128,7 @@ def common_grid(
     if not width_km * height_km <= MAX_AREA_KM2 * min(1, cell_m / CELL_M) ** 2 * 1.001:
         raise InputError(
             f"{names_of(extents)} spans {width_km:,.1f} × {height_km:,.1f} km, past the limit of "
-            f"{MAX_AREA_KM2:g} km² and {MAX_PIXELS:,} cells; choose a part with --bounds."
+            f"{MAX_AREA_KM2:g} km² and {MAX_CELLS:,} cells; choose a part with --bounds."
         )
     first = np.floor((low - corner) / cell_m + 1e-4)
     cols, rows = np.maximum(np.ceil((high - corner) / cell_m - 1e-4) - first, 1)

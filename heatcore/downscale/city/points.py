@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from lazrs import LazrsError
 from pyproj.exceptions import CRSError
 from scipy import ndimage
 
+from heatcore.downscale.city.blocks import in_blocks
 from heatcore.downscale.city.frames import Extent, Reading, horizontal, missing_crs
 from heatcore.io.errors import InputError
 from heatcore.io.files import Source, source_name
@@ -158,7 +160,7 @@ class Returns:
 
 def gather(files: list[PointFile], grid: Grid, progress: Progress = quiet) -> Returns:
     """Memory follows the grid, however many points there are."""
-    top, ground, crown = np.full((3, grid.shape[0] * grid.shape[1]), np.nan, np.float32)
+    top, ground, crown = (np.full(np.prod(grid.shape), np.nan, np.float32) for _ in range(3))
     counts, total, done = np.zeros(256, int), sum(each.count for each in files), 0
     for file in files:
         for chunk in file.chunks(
@@ -171,25 +173,29 @@ def gather(files: list[PointFile], grid: Grid, progress: Progress = quiet) -> Re
             np.fmax.at(crown, chunk.cells[leafy], chunk.z_m[leafy])
             counts += np.bincount(chunk.classes, minlength=256)
         done += file.count
-    top, ground, crown = (each.reshape(grid.shape) for each in (top, ground, crown))
-    return Returns(_without_spikes(top), ground, crown, counts)
+    top_m, ground_m, crown_m = (each.reshape(grid.shape) for each in (top, ground, crown))
+    return Returns(in_blocks(_without_spikes, [top_m], 1)[0], ground_m, crown_m, counts)
 
 
-def _without_spikes(top_m: Array) -> Array:
-    ring = np.ones((3, 3), bool)
+def _without_spikes(layers: list[Array]) -> list[Array]:
+    (top_m,), ring = layers, np.ones((3, 3), bool)
     ring[1, 1] = False
     beside_m = ndimage.maximum_filter(
         np.nan_to_num(top_m, nan=-np.inf), footprint=ring, mode="mirror"
     )
-    return np.where(np.isfinite(beside_m) & (top_m > beside_m + SPIKE_M), np.nan, top_m)
+    return [np.where(np.isfinite(beside_m) & (top_m > beside_m + SPIKE_M), np.nan, top_m)]
 
 
 def between_points(values: Array) -> Array:
     """Fill the gaps that are only the scan's spacing. Water and shadows stay gaps."""
-    scanned = np.isfinite(values)
     # Of the cells in blocks of 4 m that the scan reached, this share holds a point.
     reached = np.isfinite(block_mean(values, 8))
-    share = min(1.0, scanned.sum() / (64 * reached.sum()))
+    share = min(1.0, np.isfinite(values).sum() / (64 * reached.sum()))
     side = 2 * round(1.3 / float(share) ** 0.5) + 1
-    closed = ndimage.minimum_filter(ndimage.maximum_filter(scanned, side), side)
-    return np.where(closed, fill_nearest(values), np.nan)
+    return in_blocks(partial(_closed, side=side), [values], side)[0]
+
+
+def _closed(layers: list[Array], side: int) -> list[Array]:
+    (values,) = layers
+    closed = ndimage.minimum_filter(ndimage.maximum_filter(np.isfinite(values), side), side)
+    return [np.where(closed, fill_nearest(values), np.nan)]

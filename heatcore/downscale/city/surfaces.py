@@ -1,5 +1,6 @@
 """Surface models as GeoTIFFs, read onto a grid."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,10 +17,12 @@ from heatcore.downscale.city.frames import (
 )
 from heatcore.io.errors import InputError, MissingCrsError
 from heatcore.io.files import Source, source_name
-from heatcore.io.grid import Array, Grid
-from heatcore.io.raster import open_geotiff, read_raster
+from heatcore.io.grid import Array, Grid, Window
+from heatcore.io.raster import Raster, open_geotiff, read_raster
+from heatcore.io.tiling import pieces
 
-COARSEST_M = 2.0
+COARSEST_M = 2.0  # that show buildings
+READ_CELLS = 2048
 ON_EARTH_M = (-500.0, 8_900.0)
 UPLAND_M = 50.0
 _UNITS_M = {
@@ -37,7 +40,7 @@ class SurfaceFile:
     z_unit_m: float
 
     @classmethod
-    def open(cls, source: Source, reading: Reading) -> "SurfaceFile":
+    def open(cls, source: Source, reading: Reading, coarsest_m: float) -> "SurfaceFile":
         """From the header alone."""
         name, given = source_name(source), reading.given_crs()
         try:
@@ -50,16 +53,25 @@ class SurfaceFile:
                 f"{name} has {bands} bands, so it is no surface model; give a GeoTIFF with one "
                 "band of heights."
             )
-        if grid.cell_m > COARSEST_M * 1.02:
+        if grid.cell_m > coarsest_m * 1.02:
             raise InputError(
                 f"{name} has cells of {grid.cell_m:.1f} m, too coarse to show buildings; give a "
-                f"surface model of {COARSEST_M:g} m or finer."
+                f"surface model of {coarsest_m:g} m or finer."
             )
         crs, (rows, cols) = pyproj.CRS(grid.crs.to_wkt()), grid.shape
         corners = np.array([grid.transform @ (col, row) for col in (0, cols) for row in (0, rows)])
         (west, south), (east, north) = corners.min(0), corners.max(0)
         extent = Extent(name, horizontal(crs), (west, south, east, north))
         return cls(source, extent, grid, reading.height_unit_m(crs, _UNITS_M.get(unit)))
+
+    def parts(self, grid: Grid) -> Iterator[tuple[Window, Raster]]:
+        """For each part of `grid` that it reaches, its own cells there, in metres."""
+        for part in pieces(grid.shape, READ_CELLS, 0):
+            if self.grid.window_over(over := grid.cropped(part.own)):
+                tile = read_raster(self.source, over=over, crs=self.grid.crs).raster
+                heights_m = tile.values[0] * np.float32(self.z_unit_m)
+                heights_m[(heights_m < ON_EARTH_M[0]) | (heights_m > ON_EARTH_M[1])] = np.nan
+                yield part.own, Raster(heights_m, tile.grid)
 
 
 def surface_grid(files: list[SurfaceFile]) -> Grid:
@@ -71,22 +83,27 @@ def surface_grid(files: list[SurfaceFile]) -> Grid:
     return common_grid(extents, max(CELL_M, round(files[0].grid.cell_m, 1)))
 
 
-def _undeclared_gaps(heights_m: Array) -> Array:
-    """Values that no land has, and zeros in a survey that otherwise lies high above the sea."""
-    gaps, zeros = (heights_m < ON_EARTH_M[0]) | (heights_m > ON_EARTH_M[1]), heights_m == 0
-    is_upland = zeros.mean() < 0.5 and not (heights_m[~gaps & ~zeros] < UPLAND_M).any()
-    return gaps | zeros if is_upland else gaps
+def _zeros_are_gaps(parts_m: Iterable[Array]) -> bool:
+    """So they are in a survey that otherwise lies high above the sea."""
+    zeros = cells = 0
+    for heights_m in parts_m:
+        if ((heights_m < UPLAND_M) & (heights_m != 0)).any():
+            return False
+        zeros, cells = zeros + int((heights_m == 0).sum()), cells + heights_m.size
+    return zeros < cells / 2
 
 
 def mosaic(files: list[SurfaceFile], grid: Grid) -> Array:
     """Heights in metres; where tiles overlap, the higher."""
     dsm_m = np.full(grid.shape, np.nan, np.float32)
     for file in files:
-        tile = read_raster(file.source, over=grid, crs=file.grid.crs).raster
-        tile.values[:] *= file.z_unit_m
-        tile.values[_undeclared_gaps(tile.values)] = np.nan
-        if window := grid.window_over(tile.grid):
-            resampling = "average" if tile.grid.cell_m < 0.75 * grid.cell_m else "nearest"
-            heights_m = tile.on(grid.cropped(window), resampling).values[0]
-            dsm_m[window] = np.fmax(dsm_m[window], heights_m)
+        zeros_are_gaps = _zeros_are_gaps(tile.values for _, tile in file.parts(grid))
+        resampling = "average" if file.grid.cell_m < 0.75 * grid.cell_m else "nearest"
+        for own, tile in file.parts(grid):
+            if zeros_are_gaps:
+                tile.values[tile.values == 0] = np.nan
+            part, part_m = grid.cropped(own), dsm_m[own]
+            if window := part.window_over(tile.grid):
+                heights_m = tile.on(part.cropped(window), resampling).values
+                part_m[window] = np.fmax(part_m[window], heights_m)
     return dsm_m

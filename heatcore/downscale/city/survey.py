@@ -9,7 +9,7 @@ import numpy as np
 
 from heatcore.downscale.city.frames import CELL_M, Reading, common_grid, horizontal, names_of
 from heatcore.downscale.city.points import GROUND, PointFile, between_points, gather
-from heatcore.downscale.city.surfaces import SurfaceFile, mosaic, surface_grid
+from heatcore.downscale.city.surfaces import COARSEST_M, SurfaceFile, mosaic, surface_grid
 from heatcore.io.errors import InputError, MissingCrsError
 from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array, Grid
@@ -37,12 +37,19 @@ class Survey:
     crown_m: Array | None = None
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def shows_buildings(self) -> bool:
+        return self.dsm.grid.transform.a <= COARSEST_M * 1.02
+
 
 File = TypeVar("File", PointFile, SurfaceFile)
 
 
 def read_survey(
-    sources: Sequence[Source], reading: Reading | None = None, progress: Progress = quiet
+    sources: Sequence[Source],
+    reading: Reading | None = None,
+    progress: Progress = quiet,
+    coarsest_m: float = COARSEST_M,
 ) -> Survey:
     """Adjoining LAS or LAZ tiles, or GeoTIFF ones, or folders of either."""
     reading = reading or Reading()
@@ -53,7 +60,7 @@ def read_survey(
     if any(are_points):
         points, other = (source_name(files[are_points.index(kind)]) for kind in (True, False))
         raise InputError(f"{points} holds points and {other} does not; give files of one kind.")
-    return _from_surfaces([SurfaceFile.open(each, reading) for each in files], reading)
+    return _from_surfaces([SurfaceFile.open(each, reading, coarsest_m) for each in files], reading)
 
 
 def survey_files(sources: Sequence[Source]) -> list[Source]:
@@ -145,6 +152,7 @@ def _from_surfaces(files: list[SurfaceFile], reading: Reading) -> Survey:
     dsm_m, notes = mosaic(files, grid), _frame_notes(files, reading, grid)
     if np.isnan(dsm_m).all():
         raise InputError(f"{name} holds no heights; check its nodata value.")
-    if grid.cell_m > 1.1:
+    survey = Survey(name, Raster(dsm_m, grid), notes=notes)
+    if grid.cell_m > 1.1 and survey.shows_buildings:
         notes.append(f"With cells of {grid.cell_m:.1f} m, expect rough outlines and missed sheds.")
-    return Survey(name, Raster(dsm_m, grid), notes=notes)
+    return survey

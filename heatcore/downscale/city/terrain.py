@@ -1,9 +1,14 @@
 """The ground beneath a surface model."""
 
+from functools import partial
+
 import numpy as np
 from scipy import ndimage
 
+from heatcore.downscale.city.blocks import blocks_of, in_blocks
+from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
 from heatcore.scene.filters import block_mean, blur, enlarge
 
 BLOCK_M = 2.0
@@ -16,18 +21,32 @@ ROAD_SLOPE, HILL_SLOPE = 0.15, 0.6
 GROUNDED_SHARE = 0.25
 SWELL_M = 30.0
 FLAT_M = 8.0  # less relief than this needs no levelling
+REACH_M = 256.0  # of the widest opening, with some to spare
+ROUNDS = 8
+TYPICAL_LIMIT_M = 100.0
+
+
+def check_metres(heights_m: Array, name: str) -> None:
+    """Of the things that stand on the ground."""
+    if len(heights_m) >= 5 and (typical_m := np.median(heights_m)) > TYPICAL_LIMIT_M:
+        raise InputError(
+            f"{name} gives buildings that are typically {typical_m:,.0f} m high, so its "
+            "heights may be centimetres or feet; save it in metres, or give --z-unit."
+        )
 
 
 def fill_smoothly(values: Array) -> Array:
     """Stretch a membrane over the gaps, from coarse cells to fine ones."""
-    missing = np.isnan(values)
-    if not missing.any() or values.size == 1:
+    if not np.isnan(values).any() or values.size == 1:
         return values
-    filled = np.where(
-        missing, enlarge(fill_smoothly(block_mean(values, 2)), 2, values.shape), values
-    )
-    for _ in range(8):
-        np.copyto(filled, ndimage.uniform_filter(filled, 3, mode="nearest"), where=missing)
+    coarse, filled = fill_smoothly(block_mean(values, 2)), np.empty_like(values)
+    for block in blocks_of(values.shape, ROUNDS + 2):
+        known = values[block.read]
+        below = coarse[tuple(slice(each.start // 2, (each.stop + 1) // 2) for each in block.read)]
+        part = np.where(missing := np.isnan(known), enlarge(below, 2, known.shape), known)
+        for _ in range(ROUNDS):
+            np.copyto(part, ndimage.uniform_filter(part, 3, mode="nearest"), where=missing)
+        filled[block.own] = part[block.kept]
     return filled
 
 
@@ -83,11 +102,20 @@ def _lie_of_the_land(lowest_m: Array, surely: Array, block_m: float) -> Array:
     return plane_m + blur(swells_m, SWELL_M / block_m)
 
 
-def rough_ground(dsm_m: Array, cell_m: float) -> Array:
-    """The ground by a progressive morphological filter (Zhang and others 2003), without gaps.
+def rough_ground(dsm_m: Array, cell_m: float, progress: Progress = quiet) -> Array:
+    """The ground by a progressive morphological filter (Zhang and others 2003).
 
     The filter takes a viaduct for a roof, so smooth surfaces that join the ground are put back.
+    Its only gaps are blocks with no survey in reach.
     """
+    work, halo_cells = partial(_rough_block, cell_m=cell_m), round(REACH_M / cell_m)
+    return in_blocks(work, [dsm_m], halo_cells, progress, "Finding the ground")[0]
+
+
+def _rough_block(layers: list[Array], cell_m: float) -> list[Array]:
+    (dsm_m,) = layers
+    if np.isnan(dsm_m).all():
+        return layers
     factor = max(1, round(BLOCK_M / cell_m))
     block_m, lowest_m, land_m = factor * cell_m, _block_min(dsm_m, factor), np.zeros(1, np.float32)
     surely, maybe = _filtered(lowest_m, block_m)
@@ -101,15 +129,14 @@ def rough_ground(dsm_m: Array, cell_m: float) -> Array:
 
     rules = (through(surely), 0), (through(maybe), ROAD_M2 / cell_m**2)
     is_road = _grounded(dsm_m, np.isfinite(dsm_m), 2 * cell_m * ROAD_SLOPE, *rules)
-    return land_m + through(surely, _block_min(np.where(is_road, dsm_m, np.nan), factor))
+    return [land_m + through(surely, _block_min(np.where(is_road, dsm_m, np.nan), factor))]
 
 
 def bare_ground(dsm_m: Array, rough_m: Array, is_covered: Array, cell_m: float) -> Array:
-    """The surface where it is the ground, and NaN elsewhere, once roofs and trees are known.
+    """The cells where the surface is the ground, once roofs and trees are known.
 
     Open slopes that rise smoothly from the rough ground are ground too, however high they go.
     """
     is_open = np.isfinite(dsm_m) & ~ndimage.maximum_filter(is_covered, 3)
     is_ground = is_open & (dsm_m < rough_m + STEP_M) & (dsm_m > rough_m - PIT_M)
-    is_ground |= _grounded(dsm_m, is_open, 2 * cell_m * HILL_SLOPE, (rough_m, 0))
-    return np.where(is_ground, dsm_m, np.nan) if is_ground.any() else rough_m
+    return is_ground | _grounded(dsm_m, is_open, 2 * cell_m * HILL_SLOPE, (rough_m, 0))

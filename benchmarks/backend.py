@@ -74,8 +74,14 @@ def training_on(scene: Scene) -> Iterator[None]:
         thread.join()
 
 
+def resting_mb(server: psutil.Process) -> str:
+    time.sleep(3)  # in which it gives back what it has freed
+    return f"{server.memory_info().rss / 1e6:,.0f}"
+
+
 def load(tiles: list[Scene], minutes: float, server: psutil.Process, in_step: bool) -> list[str]:
     """Each planner has a plan of one to three lakes, and does what the editor does for an edit."""
+    rest_mb = resting_mb(server)
     start_s, edits = time.perf_counter() + 1, max(2, round(minutes * 60 / EVERY_S))
     times_s, faults, samples, memory_mb = [], [], [], []
 
@@ -99,6 +105,7 @@ def load(tiles: list[Scene], minutes: float, server: psutil.Process, in_step: bo
 
     with ThreadPoolExecutor(PLANNERS) as pool:
         list(pool.map(planner, range(PLANNERS)))
+    rest_mb += f"; {resting_mb(server)}"
     off_k = max(
         max(abs(own.surface.change_k - lst_k).max(), abs(own.air.change_k - air_k).max())
         for scene, plan, lst_k, air_k in samples
@@ -106,7 +113,8 @@ def load(tiles: list[Scene], minutes: float, server: psutil.Process, in_step: bo
     )
     fifths = [f"{np.median(part):,.0f}" for part in np.array_split(memory_mb, 5)]
     quantiles = [f"{each:.2f} s" for each in np.percentile(times_s, [50, 95, 100])]
-    return [str(len(times_s)), *quantiles, str(len(faults)), f"{off_k:.1g} K", ", ".join(fifths)]
+    memory = "; ".join(fifths), rest_mb
+    return [str(len(times_s)), *quantiles, str(len(faults)), f"{off_k:.1g} K", *memory]
 
 
 def features(sizes: dict[str, Scene]) -> Iterator[tuple[str, Callable[[int], object]]]:
@@ -178,9 +186,8 @@ def main(
                     )
                 print(
                     f"\n| {PLANNERS} planners, an edit each {EVERY_S:g} s | Edits | Median | p95 | "
-                    "Slowest | Errors | Off from in process | The service's MB, by fifths |\n"
-                    + "|---" * 8
-                    + "|"
+                    "Slowest | Errors | Off from in process | MB at work, by fifths | "
+                    "MB at rest, before and after |\n" + "|---" * 9 + "|"
                 )
                 run = partial(load, tiles, server=psutil.Process(process.pid))
 

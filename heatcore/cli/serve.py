@@ -13,9 +13,10 @@ cli = typer.Typer()
 # Libraries read these as they load, so the service starts in a new interpreter.
 TUNING = {
     "MALLOC_ARENA_MAX": "1",  # else glibc keeps a heap for each thread
-    # Convolutions are prepared and kept for each size of window, by default 1,024 of them.
+    # Convolutions are prepared and kept for each size of window, by default 1,024 of them in
+    # the process and as many again in each thread.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256",
-    "LRU_CACHE_CAPACITY": "256",
+    "LRU_CACHE_CAPACITY": "1",
 }
 
 

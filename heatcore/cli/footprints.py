@@ -59,6 +59,7 @@ def footprints(
         model = FootprintModel.load(weights) if weights else None
         with on_cluster(scheduler):
             city = build_city(survey, model, between(progress, 0.3, 0.95))
+        del survey  # its ground and crowns are as large as the rasters to be written
         write_files(out, city.files())
     print(*city.notes, sep="\n", file=sys.stderr)
     print(f"Wrote {out}: buildings {len(city.buildings):,}, trees {len(city.trees):,}.")

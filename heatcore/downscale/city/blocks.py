@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from heatcore.io.grid import Array
+from heatcore.io.memory import give_back_memory
 from heatcore.io.progress import Progress, quiet
 from heatcore.io.tiling import Piece, pieces, spread
 
-BLOCK_CELLS = 2560
+BLOCK_CELLS = 2048
 
 
 def blocks_of(shape: Sequence[int], halo_cells: int) -> list[Piece]:
@@ -32,5 +33,6 @@ def in_blocks(
         wholes = wholes or [np.empty(shape, each.dtype) for each in answer]
         for whole, each in zip(wholes, answer, strict=True):
             whole[block.own] = each[block.kept]
+        give_back_memory()
         progress(done / len(blocks), doing)
     return wholes

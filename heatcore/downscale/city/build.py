@@ -7,6 +7,7 @@ from functools import partial
 
 import geopandas
 import numpy as np
+import rasterio
 from rasterio.features import geometry_mask
 
 from heatcore.downscale.city.blocks import blocks_of, in_blocks
@@ -22,6 +23,7 @@ from heatcore.io.progress import Progress, between, quiet
 from heatcore.io.raster import Raster
 from heatcore.scene.filters import fill_nearest
 
+CACHE_BYTES = 64_000_000  # by default GDAL would keep a further copy of each raster
 HALO_CELLS = 128  # covers the network's own, and keeps its cells aligned
 
 
@@ -45,11 +47,16 @@ class CityModel:
     def files(self) -> Iterator[tuple[str, bytes]]:
         """One at a time, as a large survey's do not fit in memory together."""
         for name in RASTERS:
-            yield f"{name}.tif", getattr(self, name).geotiff([name], "m")
+            yield f"{name}.tif", _geotiff(getattr(self, name), name)
         yield "buildings.gpkg", _geopackage(self.buildings, "buildings", "Polygon")
         yield "trees.gpkg", _geopackage(self.trees, "trees", "Point")
         yield "city.gml", city_gml(self.buildings)
         yield "city.json", city_json(self.buildings)
+
+
+def _geotiff(raster: Raster, name: str) -> bytes:
+    with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES):
+        return raster.geotiff([name], "m")
 
 
 def _geopackage(frame: geopandas.GeoDataFrame, layer: str, kind: str) -> bytes:

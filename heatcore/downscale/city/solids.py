@@ -81,14 +81,17 @@ def _gml_face(face: Face) -> str:
 def city_gml(buildings: geopandas.GeoDataFrame) -> bytes:
     srs = f"EPSG:{buildings.crs.to_epsg()}"
     members = [
-        _BUILDING.format(id=name, height_m=height_m, srs=srs, faces="".join(map(_gml_face, faces)))
+        _BUILDING.format(
+            id=name, height_m=height_m, srs=srs, faces="".join(map(_gml_face, faces))
+        ).encode()
         for name, height_m, faces in _prisms(buildings)
     ]
     if members:
         extent = list(map(str, _extent_m(buildings)))
         envelope = _ENVELOPE.format(srs=srs, low=" ".join(extent[:3]), high=" ".join(extent[3:]))
-        members.insert(0, envelope)
-    return _CITY_GML.format("".join(members)).encode()
+        members.insert(0, envelope.encode())
+    head, tail = _CITY_GML.encode().split(b"{}")
+    return b"".join([head, *members, tail])
 
 
 def city_json(buildings: geopandas.GeoDataFrame) -> bytes:
@@ -107,6 +110,7 @@ def city_json(buildings: geopandas.GeoDataFrame) -> bytes:
     system = f"https://www.opengis.net/def/crs/EPSG/0/{buildings.crs.to_epsg()}"
     extent = {"geographicalExtent": _extent_m(buildings)} if objects else {}
     vertices = np.array(list(numbers), int).reshape(-1, 3)
+    numbers.clear()
     origin = vertices.min(0) if objects else np.zeros(3, int)
     document = {
         "type": "CityJSON",

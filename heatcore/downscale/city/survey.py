@@ -18,7 +18,8 @@ from heatcore.io.raster import Raster
 
 __all__ = ["MissingCrsError", "NoGroundError", "Reading", "Survey", "read_survey"]
 
-RASTERS = ("dsm", "terrain", "height", "canopy")  # of the city model that is made from a survey
+# Of the city model that is made from a survey, in the order that takes least memory to write.
+RASTERS = ("height", "dsm", "canopy", "terrain")
 POINT_SUFFIXES = (".las", ".laz")
 SUFFIXES = (*POINT_SUFFIXES, ".tif", ".tiff")
 

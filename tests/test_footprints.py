@@ -1,4 +1,7 @@
+import ast
 import json
+import subprocess
+import sys
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -7,7 +10,6 @@ import numpy as np
 import pytest
 import shapely
 import torch
-from cjio import cityjson
 from hypothesis import given
 from hypothesis import strategies as st
 from rasterio.crs import CRS
@@ -100,12 +102,16 @@ def test_the_command_finds_the_buildings_the_ground_and_the_tree(written):
 
 def test_independent_readers_open_the_city_models(written):
     buildings = geopandas.read_file(written / "buildings.gpkg").set_index("id")
-    with (written / "city.json").open() as file:
-        city = cityjson.reader(file)
-    assert city.get_epsg() == 28992
-    assert set(city.j["CityObjects"]) == set(buildings.index)
+    # In a process of its own, as importing cjio makes all JSON round its numbers.
+    script = (
+        "from cjio import cityjson; city = cityjson.reader(open('city.json'));"
+        "print([city.get_epsg(), [*city.j['CityObjects']], [*map(float, city.calculate_bbox())]])"
+    )
+    line = [sys.executable, "-c", script]
+    epsg, ids, box = ast.literal_eval(subprocess.check_output(line, cwd=written, text=True))
+    assert (epsg, set(ids)) == (28992, set(buildings.index))
     west, south, east, north = buildings.total_bounds
-    assert city.calculate_bbox() == pytest.approx([west, south, -3, east, north, 17], abs=0.15)
+    assert box == pytest.approx([west, south, -3, east, north, 17], abs=0.15)
 
     document = ElementTree.parse(written / "city.gml")
     found = document.findall(

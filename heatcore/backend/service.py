@@ -1,9 +1,7 @@
 """The FastAPI application: a route for each task, for each thing that is held, and for jobs."""
 
 import asyncio
-import ctypes
 import hashlib
-import platform
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from importlib import import_module
@@ -23,6 +21,7 @@ from heatcore.backend.jobs import Job, Queues, outcome_of
 from heatcore.backend.tasks import MOST_BYTES, TASKS, Lane, Task
 from heatcore.backend.wire import held_kinds, question_of, upload_of
 from heatcore.backend.worker import in_own_process
+from heatcore.io.memory import give_back_memory
 from heatcore.io.recent import Recent
 from heatcore.models.devices import device_name
 
@@ -41,12 +40,6 @@ class Health(BaseModel):
     status: str = "ok"
     device: str
     jobs: dict[str, int] = Field(description="How many run or wait in each lane.")
-
-
-def _give_back_memory() -> None:
-    """Windows of ever new sizes leave holes in the heap, which glibc keeps unless it is asked."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 async def _pieces(content: bytes) -> AsyncIterator[bytes]:
@@ -125,7 +118,7 @@ class Service:
             while True:
                 await asyncio.sleep(SWEEP_S)
                 self.queues.drop_unasked()
-                await run_in_threadpool(_give_back_memory)
+                await run_in_threadpool(give_back_memory)
 
         sweeping = asyncio.create_task(sweep())
         yield

@@ -52,6 +52,8 @@ def read_scene(source: Source, cell_m: float = MODEL_CELL_M, ragged: bool = Fals
     valid = ~outside & np.isfinite(bands).all(0)
     bands[:, outside if ragged else ~valid] = np.nan
     _check_optical(bands, valid, raster.grid.cell_m / cell_m, name)
+    if has_infrared and "scene_id" not in tags:  # `heatcore scene` applies the product's own offset
+        _check_offset(some_cells(bands, valid), name)
 
     lst_c = None
     if "lst" in index:
@@ -156,15 +158,18 @@ def _check_optical(bands: Array, valid: Array, coarseness: float, name: str) -> 
                     "reflectance from 0 to 1; apply the product's scale and offset, or set them "
                     "on the bands."
                 )
-        darkest = np.percentile(pixels, 1, axis=1)
-        # Sand is darkest in blue and haze in red, so dark ground that is green is leaves or water.
-        is_green = darkest[:3].argmax() == 1
-        if darkest.min() > (MOST_DARK_GREEN_REFLECTANCE if is_green else MOST_DARK_REFLECTANCE):
-            raise InputError(
-                f"{name} has no ground darker than {darkest.min():.2f} in any band, as when "
-                "reflectance is scaled without its offset; for Landsat Level-2 use "
-                "DN × 0.0000275 − 0.2, and for Sentinel-2 DN × 0.0001 − 0.1."
-            )
+
+
+def _check_offset(pixels: Array, name: str) -> None:
+    darkest = np.percentile(pixels, 1, axis=1)
+    # Sand is darkest in blue and haze in red, so dark ground that is green is leaves or water.
+    is_green = darkest[:3].argmax() == 1
+    if darkest.min() > (MOST_DARK_GREEN_REFLECTANCE if is_green else MOST_DARK_REFLECTANCE):
+        raise InputError(
+            f"{name} has no ground darker than {darkest.min():.2f} in any band, as when "
+            "reflectance is scaled without its offset; for Landsat Level-2 use "
+            "DN × 0.0000275 − 0.2, and for Sentinel-2 DN × 0.0001 − 0.1."
+        )
 
 
 def surface_celsius(lst: Array, unit: str, name: str) -> Array:

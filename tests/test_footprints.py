@@ -123,7 +123,7 @@ def test_independent_readers_open_the_city_models(written):
     rings = document.iterfind(".//{*}lod1Solid/{*}Solid//{*}posList")
     places = [np.array(ring.text.split(), float).reshape(-1, 3) for ring in rings]
     assert all((ring[0] == ring[-1]).all() for ring in places)
-    assert np.vstack(places).max(0) == pytest.approx(city.calculate_bbox()[3:], abs=1e-3)
+    assert np.vstack(places).max(0) == pytest.approx(box[3:], abs=1e-3)
 
 
 def test_a_prism_is_closed_and_faces_outwards():

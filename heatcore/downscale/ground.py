@@ -23,6 +23,7 @@ from heatcore.downscale.sky import clear_day, sky_view
 from heatcore.io.grid import Array, Grid
 from heatcore.io.progress import Progress, between, quiet
 from heatcore.io.raster import Raster
+from heatcore.io.tiling import pieces
 from heatcore.scene import sea
 from heatcore.scene.filters import distance_cells
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from heatcore.downscale.city.build import CityModel
 
 SKY_CELL_M = 1.0  # a finer survey is scanned on these cells, unless finer ones are asked for
+SHARE_CELLS = 256
 OF_BUILDINGS = ("buildings", "count", "count_m", "walls", "estimated", "pervious")
 
 
@@ -86,9 +88,7 @@ def build_ground(
         seen = np.isfinite(surveyed[0])
         sky = surveyed if sky is None else np.where(seen, surveyed, sky)
         if city:
-            del surface
-            canopy = Raster((city.canopy.values > 0).astype(np.float32), city.canopy.grid)
-            layers["canopy"][seen] = np.nan_to_num(canopy.on(grid, "average").values[seen])
+            layers["canopy"][seen] = _share(city.canopy, grid)[seen]
         else:
             above_m = np.maximum(surface - terrain, 0)
             layers["above_ground"] = Raster(above_m, terrain.grid).on(grid).values
@@ -190,6 +190,18 @@ def _surface(dsm: Raster, terrain: Raster, water: GeoDataFrame) -> Raster:
         return dsm
     is_water = np.isnan(dsm.values) & inside(water.to_crs(dsm.grid.crs), dsm.grid)
     return Raster(np.where(is_water, terrain.values, dsm.values), dsm.grid)
+
+
+def _share(heights: Raster, grid: Grid) -> Array:
+    """Of each cell, where they are above 0. In parts, as a copy of a whole survey is large."""
+    share = np.zeros(grid.shape, np.float32)
+    for part in pieces(grid.shape, SHARE_CELLS, 0):
+        if window := heights.grid.window_over(own := grid.cropped(part.own)):
+            cells = Raster(
+                np.float32(1) * (heights.values[window] > 0), heights.grid.cropped(window)
+            )
+            share[part.own] = np.nan_to_num(cells.on(own, "average").values)
+    return share
 
 
 def _surveyed_sky(dsm: Raster, grid: Grid, day: date, progress: Progress) -> tuple[Array, Array]:

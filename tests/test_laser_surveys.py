@@ -9,7 +9,7 @@ from heatcore import InputError
 from heatcore.downscale.city import points
 from heatcore.downscale.city.survey import MissingCrsError, NoGroundError, Reading, read_survey
 from heatcore.downscale.city.terrain import bare_ground, fill_smoothly, rough_ground
-from heatcore.io.vector import named_file
+from heatcore.io.files import named_file
 from tests.helpers import write_tif
 from tests.laser import (
     GROUND_M,

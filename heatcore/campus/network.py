@@ -16,8 +16,8 @@ from heatcore.campus.readings import Answers, read_readings
 from heatcore.campus.record import AIR, RH, STEP, Record, step_of, times_of, utc_text
 from heatcore.campus.stations import Stations, read_stations
 from heatcore.io.errors import InputError
+from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array
-from heatcore.io.raster import Source, source_name
 
 if TYPE_CHECKING:
     from heatcore.campus.kriging import Mapper

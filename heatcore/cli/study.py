@@ -68,7 +68,7 @@ class Study:
         **settings: Any,
     ) -> None:
         from heatcore import read_plan, read_scene
-        from heatcore.io.vector import named_file
+        from heatcore.io.files import named_file
         from heatcore.whatif.placing import check_on_tile
         from heatcore.whatif.settings import amount_of
         from heatcore.whatif.workspace import POPULATION, SUFFIX, Workspace, read_package

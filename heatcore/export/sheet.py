@@ -23,8 +23,8 @@ from PIL import Image
 from heatcore.export.colours import PALETTES
 from heatcore.export.fonts import figure_families
 from heatcore.export.panels import Panel, View, picture_rgba
+from heatcore.io.geometry import lines_of
 from heatcore.io.grid import Array, Grid, Window
-from heatcore.io.vector import lines_of
 from heatcore.scene.filters import block_mean
 
 DPI = 300

@@ -20,8 +20,7 @@ from shapely.geometry.base import BaseGeometry
 
 from heatcore.io.archives import unzipped
 from heatcore.io.errors import InputError
-from heatcore.io.files import Source, named_file, read_bytes, source_name  # noqa: F401
-from heatcore.io.geometry import area_m2, lines_of, polygons_of  # noqa: F401
+from heatcore.io.files import Source, read_bytes, source_name
 from heatcore.io.grid import Array
 
 if TYPE_CHECKING:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from heatcore.io.errors import InputError
+from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array
 from heatcore.io.progress import Progress, quiet
-from heatcore.io.raster import Raster, Source, read_raster, source_name
+from heatcore.io.raster import Raster, read_raster
 from heatcore.models.inpaint import InpaintModel, inpainting_conditions, standardised
 from heatcore.models.maps import on_scene, scale_note
 from heatcore.models.surface import SurfaceModel

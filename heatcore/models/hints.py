@@ -8,8 +8,9 @@ from scipy.spatial.distance import cdist
 
 from heatcore.io.air import read_air_map, read_readings
 from heatcore.io.errors import InputError
+from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array, Grid
-from heatcore.io.raster import Raster, Source, source_name
+from heatcore.io.raster import Raster
 from heatcore.scene.filters import blur
 from heatcore.scene.kriging import smooth_fill
 from heatcore.scene.scene import Scene

@@ -15,8 +15,8 @@ from shapely.geometry import mapping, shape
 
 from heatcore.export.colours import scales
 from heatcore.io.errors import InputError
+from heatcore.io.geometry import lines_of, polygons_of
 from heatcore.io.grid import Array, Grid
-from heatcore.io.vector import lines_of, polygons_of
 from heatcore.scene.optics import Stretch
 from heatcore.ui.component import MOST_PIXELS_A_SIDE, block, component, grid_data, palette
 from heatcore.ui.messages import tell

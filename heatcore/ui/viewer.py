@@ -12,8 +12,8 @@ from shapely.geometry.base import BaseGeometry
 
 from heatcore.export.colours import Scale
 from heatcore.export.panels import Panel, View
+from heatcore.io.geometry import lines_of
 from heatcore.io.grid import Grid
-from heatcore.io.vector import lines_of
 from heatcore.ui.component import component, grid_data, palette, unseen_component
 from heatcore.ui.sheets import detail_of, whole_of, whole_skip
 

@@ -14,8 +14,7 @@ import platformdirs
 from filelock import FileLock
 
 from heatcore.io.errors import InputError
-from heatcore.io.files import write_files
-from heatcore.io.vector import named_file
+from heatcore.io.files import named_file, write_files
 from heatcore.scene.library import available_scenes, label_of
 from heatcore.scene.reader import read_scene
 from heatcore.whatif.workspace import AIR_MODEL, DOCUMENT, POPULATION, SCENE, Package, Workspace

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from heatcore.io.geometry import area_m2
 from heatcore.io.grid import Array, Window
-from heatcore.io.vector import area_m2
 from heatcore.whatif.measures import MEASURES
 from heatcore.whatif.placing import Placed, coverage
 from heatcore.whatif.response import THERMAL_SIGMA_M

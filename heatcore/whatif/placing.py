@@ -12,8 +12,8 @@ from rasterio.features import rasterize
 from shapely.geometry.base import BaseGeometry
 
 from heatcore.io.errors import InputError
+from heatcore.io.geometry import polygons_of
 from heatcore.io.grid import Array, Grid, Window
-from heatcore.io.vector import polygons_of
 from heatcore.scene.scene import Scene
 from heatcore.whatif.plan import Plan, Shape
 

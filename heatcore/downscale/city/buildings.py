@@ -17,10 +17,10 @@ from heatcore.downscale.city.outlines import (
     traced,
     without_specks,
 )
+from heatcore.io.geometry import polygons_of
 from heatcore.io.grid import Array, Grid
 from heatcore.io.progress import Progress, quiet
 from heatcore.io.tiling import spread
-from heatcore.io.vector import polygons_of
 from heatcore.scene.filters import fill_nearest
 
 WALL_CHANCE = 0.3

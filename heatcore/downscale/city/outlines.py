@@ -14,8 +14,8 @@ from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
 from heatcore.downscale.city.frames import CELL_M
+from heatcore.io.geometry import polygons_of
 from heatcore.io.grid import Array
-from heatcore.io.vector import polygons_of
 
 SMALLEST_M2 = 10.0
 STAIR_M = 0.75  # a straight wall's cells stray this far from it

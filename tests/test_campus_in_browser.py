@@ -71,7 +71,7 @@ def test_the_sample_is_mapped_played_and_exported(campus):
     campus.choose("Any time")
     campus.choose("Heat index")
     campus.sees("Heat index, ")
-    title = campus.frame.locator("h3")
+    title = campus.frame.locator("h3").first  # the old map stays until the new one is drawn
     campus.page.get_by_role("button", name="Play a day").click()
     for _ in range(2):
         expect(title).not_to_have_text(title.inner_text(), timeout=PATIENCE_MS)

@@ -47,7 +47,8 @@ def pykrige_maps(network: Network) -> None:
 def in_python(folder: Path) -> None:
     network = open_folder(folder)
     report("Python: the first map, with checks and covariates", [partial(network.readings_map, AT)])
-    hours, months = (pd.date_range(AT, periods=4, freq=step)[1:] for step in ("5h", "30D"))
+    hours = pd.date_range(AT, periods=10, freq="5h")[1:]
+    months = pd.date_range("2015-07-10T20:00Z", periods=3, freq="30D")
     ours_s = median(common.seconds(partial(network.readings_map, each)) for each in hours)
     theirs_s = common.median_s(partial(pykrige_maps, network))
     common.beside("Python: a further map", ours_s, "PyKrige's RegressionKriging", theirs_s)

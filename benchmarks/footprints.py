@@ -16,7 +16,7 @@ import geopandas
 import laspy
 import numpy as np
 
-from benchmarks.common import command_s, report, seconds
+from benchmarks.common import beside, command_s, report, seconds
 from heatcore.downscale.city.build import build_city
 from heatcore.downscale.city.frames import CELL_M, Reading
 from heatcore.downscale.city.model import FootprintModel, input_layers
@@ -50,12 +50,12 @@ def write_copies(source: Path, across: int, path: Path) -> int:
 
 def time_points(cloud: Path, count: int, folder: Path) -> None:
     ours_s = seconds(partial(read_survey, [cloud], DUTCH))
-    report(f"{count:,} points to surface, ground and crowns", ours_s)
+    report(what := f"{count:,} points to surface, ground and crowns", ours_s)
     if shutil.which("pdal"):
         surface = {"filename": str(folder / "pdal.tif"), "resolution": CELL_M, "binmode": True}
         stages = json.dumps([str(cloud), {"type": "writers.gdal", "output_type": "max", **surface}])
         run = partial(subprocess.run, ["pdal", "pipeline", "--stdin"], input=stages.encode())
-        report("The surface alone, by PDAL", seconds(partial(run, check=True)))
+        beside(what, ours_s, "the surface alone by PDAL", seconds(partial(run, check=True)))
     report(
         "The command on them", command_s("footprints", cloud, "--crs", DUTCH.crs, "--out", folder)
     )
@@ -66,17 +66,18 @@ def time_stages(survey: Survey) -> None:
     layers = input_layers(dsm_m, rough_ground(dsm_m, CELL_M))
     mask = cleaned(model.chances(layers)[0] > 0.5)
     papers = FootprintModel.fresh(0, network="U-Net3+", **PAPER["U-Net3+"])
-    for name, network in (("Our network", model), ("The paper's U-Net3+", papers)):
-        report(
-            f"{name} on 512 × 512 cells", seconds(partial(network.chances, layers[:, :512, :512]))
-        )
+    ours_s, theirs_s = (seconds(partial(m.chances, layers[:, :512, :512])) for m in (model, papers))
+    beside("The network on 512 × 512 cells", ours_s, "the paper's U-Net3+", theirs_s)
     outlines = [outline for outline, _ in traced(mask, survey.dsm.grid.transform)]
-    report(f"Regularising {len(outlines)} blocks", seconds(lambda: [*map(regularised, outlines)]))
+    ours_s = seconds(lambda: [*map(regularised, outlines)])
+    report(what := f"Regularising {len(outlines)} blocks", ours_s)
     if find_spec("buildingregulariser"):
         from buildingregulariser import regularize_geodataframe
 
         frame = geopandas.GeoDataFrame(geometry=outlines, crs=survey.dsm.grid.crs)
-        report("The same by buildingregulariser", seconds(partial(regularize_geodataframe, frame)))
+        beside(
+            what, ours_s, "buildingregulariser", seconds(partial(regularize_geodataframe, frame))
+        )
 
 
 def main() -> None:

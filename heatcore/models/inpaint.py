@@ -20,6 +20,7 @@ from heatcore.scene.scene import Scene
 LAYERS = 6  # red, green, blue, nir, swir1 and LST, each in units of its own spread
 CONDITIONS = 2 * LAYERS + 1  # the first guess, which layers the scene has, and the gaps
 CORRECTION_UNIT = 0.5
+HALO_CELLS = 24  # what lies further off moves a cell by under 0.001 K
 
 
 def standardised(scene: Scene) -> tuple[list[Array | None], Array, Array]:
@@ -86,5 +87,7 @@ class InpaintModel(StoredModel):
         """All layers."""
         shape = (LAYERS, *conditions.shape[1:])
         noise = np.random.default_rng(seed).standard_normal(shape, np.float32)
-        correction = run_in_chunks(self.sample, np.concatenate([conditions, noise])[None])
+        correction = run_in_chunks(
+            self.sample, np.concatenate([conditions, noise])[None], HALO_CELLS
+        )
         return np.asarray(conditions[:LAYERS] + CORRECTION_UNIT * correction[0] * conditions[-1])

@@ -13,7 +13,7 @@ from heatcore.models.air_maps import air_map
 from heatcore.models.corpus import AIR_POINTS, AIR_SCENE, split_of
 from heatcore.models.cover import CoverModel
 from heatcore.models.diffusion import Diffusion
-from heatcore.models.inpaint import InpaintModel
+from heatcore.models.inpaint import InpaintModel, inpainting_conditions, standardised
 from heatcore.models.mixing import Mixing, carried_parts, fit_mixing, footprint
 from heatcore.models.scoring import air, baselines
 from heatcore.models.surface import SurfaceModel
@@ -60,6 +60,17 @@ def test_chunks_leave_no_seam(monkeypatch):
     np.testing.assert_allclose(
         SurfaceModel.installed().generate(conditions, noise), whole, atol=2e-3
     )
+
+
+def test_inpainting_leaves_none_either(sample, monkeypatch):
+    gaps = np.zeros((128, 128), bool)
+    gaps[50:80, 40:100] = True
+    layers = [np.where(gaps, np.nan, each[:128, :128]) for each in standardised(sample)[0][:5]]
+    conditions, model = inpainting_conditions(layers, gaps), InpaintModel.installed()
+    whole = model.inpaint(conditions, 0)
+    monkeypatch.setattr(running, "CHUNK_CELLS", 64)
+    np.testing.assert_allclose(model.inpaint(conditions, 0), whole, atol=5e-3)
+    assert abs(whole - conditions[:6])[:, gaps].max() > 0.05
 
 
 def test_every_condition_and_the_metadata_reach_the_air_model(sample):

@@ -7,7 +7,7 @@ import numpy as np
 
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
-from heatcore.io.progress import Progress, quiet
+from heatcore.io.progress import Progress, between, quiet
 from heatcore.io.recent import Recent
 from heatcore.io.units import TimeOfDay, check_air_c
 from heatcore.models.air import AirModel, air_conditions, hint_layers, scene_metadata
@@ -139,7 +139,7 @@ def air_map(
 ) -> HeatMap:
     """`air_c` is the mean over the tile. `hints` lie on the grid of `scene.at_model_scale`."""
     check_task(model, air_c, time, hints is not None)
-    surface = Surface.of(scene, seed, lambda done, doing: progress(0.8 * done, doing))
+    surface = Surface.of(scene, seed, between(progress, 0, 0.8))
     progress(0.8, "Mapping the air")
     anomaly_k = surface.anomaly_k(model, hints)
     if hints:

@@ -7,7 +7,7 @@ import numpy as np
 from heatcore.io.errors import InputError
 from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array
-from heatcore.io.progress import Progress, quiet
+from heatcore.io.progress import Progress, between, quiet
 from heatcore.io.raster import Raster, read_raster
 from heatcore.models.inpaint import InpaintModel, inpainting_conditions, standardised
 from heatcore.models.maps import on_scene, scale_note
@@ -79,7 +79,7 @@ def fill_scene(
     """Every value that the scene has is kept as it is."""
     ground = scene.at_model_scale
     if ground.has_thermal_gaps:
-        ground = _with_thermal(ground, seed, lambda done, doing: progress(0.6 * done, doing))
+        ground = _with_thermal(ground, seed, between(progress, 0, 0.6))
     progress(0.6, "Inpainting")
     guesses = ground.layers
     if not ground.valid.all():

@@ -7,7 +7,7 @@ import numpy as np
 
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
-from heatcore.io.progress import Progress, quiet
+from heatcore.io.progress import Progress, between, quiet
 from heatcore.io.units import check_air_c
 from heatcore.models.levels import SUMMER_AIR_C, restraint, thermal_levels
 from heatcore.models.maps import HeatMap, scale_note
@@ -103,7 +103,7 @@ def surface_map(
         what = "This model's own survey" if scene.lst_c is None else f"{scene.name}'s thermal band"
         raise InputError(f"{what} sets the level; leave out the air temperature.")
     ground = scene.at_scale(model.cell_m)
-    lst_c = generated_c(ground, model, seed, lambda done, doing: progress(0.7 * done, doing))
+    lst_c = generated_c(ground, model, seed, between(progress, 0, 0.7))
     evidence, unit_k = "unseen", 1.0
     if ground.lst_c is None and survey_c is not None:
         lst_c = lst_c + survey_c - lst_c[ground.valid].mean()

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 from heatcore.io.grid import Array
-from heatcore.io.progress import Progress
+from heatcore.io.progress import Progress, between
 from heatcore.subgrid.context import NEAR_M, STEP, WIDE_M, Context
 from heatcore.subgrid.layers import cut
 from heatcore.subgrid.paper import paper_cnn
@@ -72,7 +72,7 @@ def baseline_guesses(
         cut(stack)[where[:2]],
         conditions[where[2]],
         cut(np.where(training, excess_k, np.nan))[where],
-        lambda done, doing: progress(0.6 * done, doing),
+        between(progress, 0, 0.6),
     )
     yield "The paper's CNN", guesses[test]
 

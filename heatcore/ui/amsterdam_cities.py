@@ -72,8 +72,7 @@ def city_picker(visitor: Path) -> str:
         if label not in (SAVED, OWN) and _key(visitor, label) not in _board.results:
             _start(visitor, label)
 
-    own = _key(visitor, OWN)
-    has_own = own in _board.results or own in _board.jobs or st.session_state.get(CHOICE) == OWN
+    has_own = _key(visitor, OWN) in _board or st.session_state.get(CHOICE) == OWN
     labels = [SAVED, *_folders(), SAMPLE, *[OWN] * has_own]
     return place_picker("City", labels, CHOICE, on_change=chosen, persist_state="session")
 
@@ -91,7 +90,7 @@ def open_city(visitor: Path, label: str, waiting_in: DeltaGenerator) -> City | N
         return city
     with waiting_in, st.container(width=560):
         _show_status(visitor, label)
-        if _board.is_busy(key):
+        if key in _board.jobs:
             st.caption("A whole city takes about a minute. You can use the other pages meanwhile.")
         elif label == OWN:
             st.caption("Change your files or their settings under Upload, and map again.")
@@ -138,10 +137,10 @@ def _show_status(visitor: Path, label: str) -> None:
     def answered() -> None:
         _map_uploads(visitor, st.session_state["amsterdam.crs"])
 
-    job = _board.jobs.get(_key(visitor, label))
-    if job and isinstance(job.error, MissingCrsError) and st.session_state["amsterdam.files"]:
+    fault = _board.faults.get(_key(visitor, label))
+    if isinstance(fault, MissingCrsError) and st.session_state["amsterdam.files"]:
         with st.form("amsterdam.question"):
-            notice(f"{str(job.error).partition(';')[0]}. Which is it in?")
+            notice(f"{str(fault).partition(';')[0]}. Which is it in?")
             hint = "EPSG:28992 for Dutch AHN"
             st.text_input(
                 "Coordinate system", key="amsterdam.crs", placeholder=hint, persist_state="page"

@@ -1,4 +1,4 @@
-"""Jobs by whose they are, and their results, which outlast a reload of the page."""
+"""Jobs by whose they are, and their outcomes, which outlast a reload of the page."""
 
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
@@ -11,53 +11,69 @@ from heatcore.ui.jobs import Job, show_progress
 from heatcore.ui.messages import notice
 
 Made = TypeVar("Made")
+Outcome = TypeVar("Outcome")
 
 
 class Board(Generic[Made]):
-    """Only the `most` newest results are kept."""
+    """Only the `most` newest results are kept.
+
+    A page calls `collect` before it draws, and learns of a job's end nowhere else. A job that ends
+    while the page is being drawn then makes it run again, and never leaves it half out of date.
+    """
 
     def __init__(self, most: int = 4) -> None:
         self.most = most
         self.jobs: dict[Hashable, Job[Made]] = {}
         self.results: dict[Hashable, Made] = {}
+        self.faults: dict[Hashable, InputError] = {}
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self.jobs or key in self.results or key in self.faults
 
     def start(self, key: Hashable, work: Callable[[Progress], Made]) -> None:
         if not self.is_busy(key):
             ended = [each for each, job in list(self.jobs.items()) if not job.is_alive()]
             for uncollected in ended[: -self.most]:
-                self.forget(uncollected)
+                self.jobs.pop(uncollected, None)
+            self.faults.pop(key, None)
             job = Job(work)
             job.start()
             self.jobs[key] = job
 
     def is_busy(self, key: Hashable) -> bool:
-        return key in self.jobs and self.jobs[key].is_alive()
+        job = self.jobs.get(key)
+        return job is not None and job.is_alive()
 
     def collect(self, key: Hashable) -> bool:
-        """Whether a new result has just come."""
+        """Whether a new result has just come. An error that is a fault of ours is raised, once."""
         job = self.jobs.get(key)
-        if not job or job.is_alive() or job.result is None:
+        if not job or job.is_alive():
             return False
-        self.forget(key)
-        self.results.pop(key, None)
-        self.results[key] = job.result
-        for old in list(self.results)[: -self.most]:
-            del self.results[old]
-        return True
-
-    def forget(self, key: Hashable) -> None:
+        if isinstance(job.error, InputError):
+            self._keep(self.faults, key, job.error)
+        elif job.result is not None:
+            self._keep(self.results, key, job.result)
         self.jobs.pop(key, None)
+        if job.error and not isinstance(job.error, InputError):
+            raise job.error
+        return job.result is not None
+
+    def _keep(self, kept: dict[Hashable, Outcome], key: Hashable, outcome: Outcome) -> None:
+        kept.pop(key, None)
+        kept[key] = outcome
+        for old in list(kept)[: -self.most]:
+            kept.pop(old, None)
 
     def show_status(self, key: Hashable) -> None:
         """A job's progress, or why it failed."""
-        job = self.jobs.get(key)
-        if job and (job.is_alive() or job.result is not None):
+        if job := self.jobs.get(key):
             show_progress(job)
-        elif job and job.error:
-            if not isinstance(job.error, InputError):
-                self.forget(key)
-                raise job.error
-            notice(str(job.error))
+        elif fault := self.faults.get(key):
+            notice(str(fault))
             st.button(
-                "Dismiss", f"dismiss {key}", on_click=self.forget, args=(key,), type="tertiary"
+                "Dismiss",
+                f"dismiss {key}",
+                on_click=self.faults.pop,
+                args=(key, None),
+                type="tertiary",
             )

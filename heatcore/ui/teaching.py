@@ -45,6 +45,7 @@ def _teach(store: Store, scene: Scene, file: Any, time: TimeOfDay | None, report
 
 def air_model_menu(session: Session) -> None:
     store, uploader = session.store, f"measurements {st.session_state.get('lessons', 0)}"
+    _lessons.collect(store.folder)
 
     def start() -> None:
         file, chosen = st.session_state[uploader], st.session_state["time of day"]

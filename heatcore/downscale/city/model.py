@@ -13,6 +13,7 @@ from heatcore.io.progress import Progress, quiet
 from heatcore.models.running import run_in_chunks
 from heatcore.models.store import StoredModel
 from heatcore.models.training import masked_mean
+from heatcore.models.unet import compressed
 from heatcore.scene.filters import fill_nearest
 
 HALO_CELLS = 112
@@ -34,7 +35,8 @@ def _features(layers: Tensor) -> Tensor:
     north, south = padded[..., :-2, 1:-1], padded[..., 2:, 1:-1]
     west, east = padded[..., 1:-1, :-2], padded[..., 1:-1, 2:]
     bends = [4 * (north + south - 2 * surface_m), 4 * (west + east - 2 * surface_m)]
-    squeezed = torch.cat([height_m, 2 * (north - south), 2 * (west - east), *bends], 1).asinh() / 2
+    slopes = [2 * (north - south), 2 * (west - east)]
+    squeezed = compressed(torch.cat([height_m, *slopes, *bends], 1)) / 2
     features = torch.cat([squeezed, height_m.clamp(0, 4) / 2, gaps, torch.ones_like(gaps)], 1)
     return features.contiguous(memory_format=torch.channels_last)
 

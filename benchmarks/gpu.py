@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,7 @@ from heatcore.subgrid.city import City
 from heatcore.subgrid.model import SubgridModel
 from heatcore.subgrid.study import open_study
 
+Found = TypeVar("Found")
 Work = Callable[[int], Array]  # given the number of the run, so that no cache can answer
 
 
@@ -93,26 +95,36 @@ def jobs(data: Path, folder: Path) -> Iterator[tuple[str, Work, int]]:
     yield from studies(data)
 
 
-def measured(data: Path, device: str) -> tuple[str, dict[str, tuple[float, Array]]]:
+def measured(data: Path) -> dict[str, tuple[float, Array]]:
     """Each job's median time after one run to warm up, and the last run's temperatures."""
     found = {}
+    for name, work, runs in jobs(data, Path(os.environ["HEATCORE_CACHE"])):
+        times_s = []
+        for run in range(runs + 1):
+            start_s, values_c = time.perf_counter(), work(run)
+            times_s.append(time.perf_counter() - start_s)
+        found[name] = (median(times_s[1:]), values_c)
+    return found
+
+
+def on_device(device: str, measure: Callable[[Path], Found], data: Path) -> tuple[str, Found]:
     with tempfile.TemporaryDirectory() as folder:
         os.environ |= {"HEATCORE_DEVICE": device, "HEATCORE_CACHE": folder}
-        for name, work, runs in jobs(data, Path(folder)):
-            times_s = []
-            for run in range(runs + 1):
-                start_s, values_c = time.perf_counter(), work(run)
-                times_s.append(time.perf_counter() - start_s)
-            found[name] = (median(times_s[1:]), values_c)
-    return device_name(), found
+        return device_name(), measure(data)
 
 
-def main() -> None:
+def on_both(measure: Callable[[Path], Found]) -> tuple[str, Found, Found]:
+    """The GPU's name, what is measured there, and on the CPU; each in a process of its own."""
     if not (data := data_dir()):
         sys.exit("The benchmark needs real scenes; set HEATCORE_DATA.")
     spawning = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, spawning, max_tasks_per_child=1) as pool:
-        (gpu, ours), (_, theirs) = pool.map(measured, [data] * 2, ["", "cpu"])
+        (gpu, ours), (_, theirs) = pool.map(on_device, ["", "cpu"], [measure] * 2, [data] * 2)
+    return gpu, ours, theirs
+
+
+def main() -> None:
+    gpu, ours, theirs = on_both(measured)
     print(f"| Job | {gpu} | {os.cpu_count()} cores | Greatest difference |\n|---|---|---|---|")
     for name, (gpu_s, gpu_c) in ours.items():
         cpu_s, cpu_c = theirs[name]

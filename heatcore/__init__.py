@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 # The threads of OpenMP and OpenBLAS spin as they wait, which beside any other busy program makes
 # torch, NumPy and LightGBM ten times slower. These are read when those are imported.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")  # enough to bridge one layer and the next
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 __all__ = [

@@ -20,6 +20,9 @@ if "OMP_WAIT_POLICY" not in os.environ:
     os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")  # enough to bridge one layer and the next
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+# With ordinary pages, a quarter of a large map's time goes on faulting its tensors in.
+if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 __all__ = [
     "InputError",

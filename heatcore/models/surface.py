@@ -29,6 +29,7 @@ from heatcore.scene.scene import MODEL_CELL_M
 
 CONDITIONS = 7  # red, green, blue, nir, swir1, has infrared, log cell size
 CODE_SIZE = 16
+HALO_CELLS = 48  # what lies further off moves a cell by under 0.001 K
 
 
 class Adaptation(NamedTuple):
@@ -128,7 +129,8 @@ class SurfaceModel(StoredModel):
     def generate(self, conditions: Array, noise: Array) -> Array:
         """Anomalies for (batch, CONDITIONS, rows, cols), all from the same noise."""
         noises = np.broadcast_to(noise, (len(conditions), 1, *noise.shape))
-        return run_in_chunks(self.sample, np.concatenate([conditions, noises], 1))[:, 0]
+        layers = np.concatenate([conditions, noises], 1)
+        return run_in_chunks(self.sample, layers, HALO_CELLS)[:, 0]
 
     def adapted(
         self, conditions: Array, lst_c: Array, cover: Cover, progress: Progress = quiet

@@ -29,6 +29,8 @@ NO_SERVICES = {
 PATIENCE_MS = 60_000
 IDLE = '[data-test-script-state="notRunning"]'
 
+expect.set_options(timeout=PATIENCE_MS)
+
 
 def free_port(wanted=0):
     with socket.socket() as probe:
@@ -113,7 +115,7 @@ class Editor:
 
     def settle(self, cards=None):
         if cards is not None:
-            expect(self.cards).to_have_count(cards, timeout=PATIENCE_MS)
+            expect(self.cards).to_have_count(cards)
         self.page.locator('.frame[data-state="ready"]').wait_for()
         self.page.locator(IDLE).wait_for()
 

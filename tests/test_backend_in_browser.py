@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
-from tests.browser import CHROMIUM, PATIENCE_MS, Editor, chromium, running_app, running_backend
+from tests.browser import CHROMIUM, Editor, chromium, running_app, running_backend
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
@@ -24,8 +24,8 @@ def test_a_drawing_outlives_its_backend_and_its_results_return_unasked(tmp_path)
         process.kill()
         process.wait()
         editor.draw("Lake", "Rectangle", (330, 200), (350, 220))
-        expect(alert).to_contain_text("does not answer", timeout=PATIENCE_MS)
-        expect(badge).to_have_text("Backend lost", timeout=PATIENCE_MS)
+        expect(alert).to_contain_text("does not answer")
+        expect(badge).to_have_text("Backend lost")
         expect(editor.cards).to_have_count(0)  # the old plan's figures do not pass for this one's
 
         with running_backend(int(backend.rpartition(":")[2])):

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
 from heatcore.io.units import TimeOfDay
 from heatcore.models.backbone import ControlledUNet
 from heatcore.models.diffusion import Diffusion
@@ -160,9 +161,9 @@ class AirModel(StoredModel):
         error = self.network(x, timestep.to(x.device), given, metadata) - velocity
         return masked_mean(error.square(), functional.adaptive_avg_pool2d(weights, x.shape[-1]))
 
-    def predict(self, conditions: Array, metadata: Array) -> Array:
+    def predict(self, conditions: Array, metadata: Array, progress: Progress = quiet) -> Array:
         """Anomalies in K for (batch, conditions, rows, cols), up to one offset for the tile."""
-        return run_in_chunks(self.forward, conditions, vector=metadata)[:, 0]
+        return run_in_chunks(self.forward, conditions, vector=metadata, progress=progress)[:, 0]
 
 
 def _widened(layers: Tensor, channels: int) -> Tensor:

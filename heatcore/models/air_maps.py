@@ -49,7 +49,7 @@ class Surface:
         if ground.lst_c is None or ground.has_thermal_gaps:
             model = SurfaceModel.installed()
             if not (found := _generated.get(key := (ground.digest, model.digest, seed))):
-                fit = SurfaceFit(ground, model, progress)
+                fit = SurfaceFit.with_today(ground, model, seed, progress)
                 found = _generated.keep(key, cls.of_fit(fit, seed), ground.valid.size)
             return replace(found, ground=ground)
         return cls(ground, cover_of(ground), Levels.of(ground), fill_nearest(ground.lst_c))
@@ -87,15 +87,19 @@ class Surface:
         normalised = self.levels.normalise(ground.bands[:3])
         return Districts.of(self.excess_k, normalised, ground.valid, ground.grid.cell_m)
 
-    def network_k(self, model: AirModel, hints: Hints | None = None) -> Array:
+    def network_k(
+        self, model: AirModel, hints: Hints | None = None, progress: Progress = quiet
+    ) -> Array:
         conditions = self.conditions
         if hints and model.takes_hints:
             conditions = np.concatenate([conditions, hint_layers(hints.known_c())])
-        return np.asarray(model.predict(conditions[None], scene_metadata(self.ground))[0])
+        return np.asarray(model.predict(conditions[None], scene_metadata(self.ground), progress)[0])
 
-    def anomaly_k(self, model: AirModel, hints: Hints | None = None) -> Array:
+    def anomaly_k(
+        self, model: AirModel, hints: Hints | None = None, progress: Progress = quiet
+    ) -> Array:
         """The air against its mean over the tile."""
-        air_k, analogues = self.network_k(model, hints), model.facts.get("analogues")
+        air_k, analogues = self.network_k(model, hints, progress), model.facts.get("analogues")
         if analogues and not (hints and model.takes_hints):  # then the hints have told as much
             air_k = air_k + Analogues.from_facts(analogues).map_k(self.districts)
         return np.asarray(air_k - air_k[self.ground.valid].mean())
@@ -139,9 +143,9 @@ def air_map(
 ) -> HeatMap:
     """`air_c` is the mean over the tile. `hints` lie on the grid of `scene.at_model_scale`."""
     check_task(model, air_c, time, hints is not None)
-    surface = Surface.of(scene, seed, between(progress, 0, 0.8))
-    progress(0.8, "Mapping the air")
-    anomaly_k = surface.anomaly_k(model, hints)
+    share = 0.8 if scene.lst_c is None or scene.has_thermal_gaps else 0.1
+    surface = Surface.of(scene, seed, between(progress, 0, share))
+    anomaly_k = surface.anomaly_k(model, hints, between(progress, share, 1, "Mapping the air"))
     if hints:
         values_c = hints.honoured_c(anomaly_k)
         level = (

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 from torch import Tensor
 
+from heatcore.io.progress import Progress, quiet
 from heatcore.models.backbone import PackedUNet
 from heatcore.models.running import run_in_chunks
 from heatcore.models.store import StoredModel
@@ -32,9 +33,9 @@ class CoverModel(StoredModel):
     def chances(self, rgb: Tensor) -> Tensor:
         return self(rgb).sigmoid()
 
-    def predict(self, scene: Scene) -> Cover:
+    def predict(self, scene: Scene, progress: Progress = quiet) -> Cover:
         rgb = normalised_bands(scene)[:3]
-        wet, green = run_in_chunks(self.chances, rgb[None])[0]
+        wet, green = run_in_chunks(self.chances, rgb[None], progress=progress)[0]
         water = water_bodies((wet > 0.5) & scene.valid, scene.grid.cell_m)
         # Dark forest gets a middling answer where water gets a firm one, so judge whole bodies.
         bodies = ndimage.label(water)[0].ravel()
@@ -44,11 +45,12 @@ class CoverModel(StoredModel):
         return Cover(water, np.where(scene.valid, np.where(water, 0, green), np.nan))
 
 
-def cover_of(scene: Scene) -> Cover:
+def cover_of(scene: Scene, progress: Progress = quiet) -> Cover:
     if scene.has_infrared:
         return infrared_cover(scene)
-    cover, (rows, cols) = CoverModel.installed().predict(scene.at_model_scale), scene.grid.shape
+    cover = CoverModel.installed().predict(scene.at_model_scale, progress)
     if scene.model_factor == 1:
         return cover
+    rows, cols = scene.grid.shape
     at = np.ix_(np.arange(rows) // scene.model_factor, np.arange(cols) // scene.model_factor)
     return Cover(cover.water[at] & scene.valid, np.where(scene.valid, cover.green[at], np.nan))

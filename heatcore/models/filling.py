@@ -55,10 +55,13 @@ def without_clouds(scene: Scene, mask: Source) -> Scene:
     return scene.masked(cloud > 0)
 
 
-def inpainted(ground: Scene, model: InpaintModel, seed: int) -> list[Array]:
+def inpainted(
+    ground: Scene, model: InpaintModel, seed: int, progress: Progress = quiet
+) -> list[Array]:
     """The scene's bands, then its LST if it has one, with a value in every cell."""
     layers, centre, spread = standardised(ground)
-    whole = model.inpaint(inpainting_conditions(layers, ~ground.valid), seed)
+    conditions = inpainting_conditions(layers, ~ground.valid, between(progress, 0, 0.5))
+    whole = model.inpaint(conditions, seed, between(progress, 0.5, 1, "Inpainting"))
     return [whole[i] * spread[i] + centre[i] for i, each in enumerate(layers) if each is not None]
 
 
@@ -80,10 +83,10 @@ def fill_scene(
     ground = scene.at_model_scale
     if ground.has_thermal_gaps:
         ground = _with_thermal(ground, seed, between(progress, 0, 0.6))
-    progress(0.6, "Inpainting")
+        progress = between(progress, 0.6, 1)
     guesses = ground.layers
     if not ground.valid.all():
-        guesses = inpainted(ground, model or InpaintModel.installed(), seed)
+        guesses = inpainted(ground, model or InpaintModel.installed(), seed, progress)
     within = distance_cells(ground.valid) <= REACH_CELLS
     within = on_scene(scene, ground, within.astype(np.float32)) > 0.5
 

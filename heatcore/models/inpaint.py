@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from heatcore.io.grid import Array
+from heatcore.io.progress import Progress, quiet
 from heatcore.models.backbone import PackedUNet, smooth
 from heatcore.models.diffusion import Denoiser, Diffusion
 from heatcore.models.running import run_in_chunks
@@ -35,13 +36,16 @@ def standardised(scene: Scene) -> tuple[list[Array | None], Array, Array]:
     return layers, centre, spread
 
 
-def inpainting_conditions(layers: Sequence[Array | None], gaps: Array) -> Array:
+def inpainting_conditions(
+    layers: Sequence[Array | None], gaps: Array, progress: Progress = quiet
+) -> Array:
     """The network corrects a first guess by kriging; a layer that the scene lacks is None."""
     conditions = np.zeros((CONDITIONS, *gaps.shape), np.float32)
     given = {index: layer for index, layer in enumerate(layers) if layer is not None}
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         for index, guess in zip(given, pool.map(krige_gaps, given.values()), strict=True):
             conditions[index], conditions[LAYERS + index] = guess, 1
+            progress((index + 1) / LAYERS, "Kriging the gaps")
     conditions[-1] = gaps
     return conditions
 
@@ -83,11 +87,11 @@ class InpaintModel(StoredModel):
             return torch.zeros_like(noise)
         return self.diffusion.sample_both_ways(self._denoiser, given, noise)
 
-    def inpaint(self, conditions: Array, seed: int) -> Array:
+    def inpaint(self, conditions: Array, seed: int, progress: Progress = quiet) -> Array:
         """All layers."""
         shape = (LAYERS, *conditions.shape[1:])
         noise = np.random.default_rng(seed).standard_normal(shape, np.float32)
         correction = run_in_chunks(
-            self.sample, np.concatenate([conditions, noise])[None], HALO_CELLS
+            self.sample, np.concatenate([conditions, noise])[None], HALO_CELLS, progress=progress
         )
         return np.asarray(conditions[:LAYERS] + CORRECTION_UNIT * correction[0] * conditions[-1])

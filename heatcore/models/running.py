@@ -110,5 +110,5 @@ def run_in_chunks(
         CHUNK_CELLS * (4 if roomy else 1),
         halo_cells,
         progress,
-        "Running the network",
+        "Mapping",
     )

@@ -126,11 +126,11 @@ class SurfaceModel(StoredModel):
             *layers.split([CONDITIONS, 1], 1),
         )
 
-    def generate(self, conditions: Array, noise: Array) -> Array:
+    def generate(self, conditions: Array, noise: Array, progress: Progress = quiet) -> Array:
         """Anomalies for (batch, CONDITIONS, rows, cols), all from the same noise."""
         noises = np.broadcast_to(noise, (len(conditions), 1, *noise.shape))
         layers = np.concatenate([conditions, noises], 1)
-        return run_in_chunks(self.sample, layers, HALO_CELLS)[:, 0]
+        return run_in_chunks(self.sample, layers, HALO_CELLS, progress=progress)[:, 0]
 
     def adapted(
         self, conditions: Array, lst_c: Array, cover: Cover, progress: Progress = quiet

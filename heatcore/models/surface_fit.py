@@ -9,7 +9,7 @@ import numpy as np
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array
 from heatcore.io.paths import cache_dir
-from heatcore.io.progress import Progress, quiet
+from heatcore.io.progress import Progress, between, quiet
 from heatcore.models.cover import CoverModel, cover_of
 from heatcore.models.devices import device_of
 from heatcore.models.levels import SUMMER_AIR_C, restraint, thermal_levels
@@ -20,6 +20,7 @@ from heatcore.scene.optics import Levels
 from heatcore.scene.scene import Scene
 
 FITS_ON_DISK = 100
+FIT_AS_CELLS = 1_500_000  # a fit takes about as long as generating these
 
 
 class SurfaceFit:
@@ -31,12 +32,13 @@ class SurfaceFit:
 
     def __init__(self, ground: Scene, model: SurfaceModel, progress: Progress = quiet) -> None:
         self.ground, self.model = ground, model
-        self.levels, self.cover = Levels.of(ground), cover_of(ground)
+        self.levels, self.cover = Levels.of(ground), cover_of(ground, between(progress, 0, 0.1))
+        progress = between(progress, 0.1, 1)
         self.bands, self.gain = fill_nearest(ground.bands), 1.0
         self._today: dict[int, Array] = {}
         if ground.lst_c is None:
             self.median_c, self.spread_k = 0.0, float(model.facts["summer_spread_k"])
-            first_k = self.today_c(0)
+            first_k = self.today_c(0, progress)
             self.gain = restraint(first_k / self.spread_k, self.cover.land, model.facts)
             self.median_c = SUMMER_AIR_C - self.gain * self.cover.green_lst_c(first_k)
             self._today[0] = self.gain * first_k + self.median_c
@@ -45,6 +47,18 @@ class SurfaceFit:
             conditions = self._conditions(self.bands)
             adapt = partial(model.adapted, conditions, ground.lst_c, self.cover, progress)
             self.model = self._stored(adapt) if model.digest else adapt()
+
+    @classmethod
+    def with_today(
+        cls, ground: Scene, model: SurfaceModel, seed: int, progress: Progress
+    ) -> "SurfaceFit":
+        """With today's map generated too, which on a large tile is most of the wait."""
+        share = FIT_AS_CELLS / (FIT_AS_CELLS + ground.valid.size)
+        if ground.lst_c is None:
+            share = 0.5 if seed else 1.0  # its set-up generates the map of seed 0
+        fit = cls(ground, model, between(progress, 0, share))
+        fit.today_c(seed, between(progress, share, 1))
+        return fit
 
     def _conditions(self, bands: Array) -> Array:
         normalised = self.levels.normalise(bands)
@@ -64,16 +78,16 @@ class SurfaceFit:
                 old.unlink()
         return model
 
-    def generate_c(self, band_sets: list[Array], noise: Array) -> Array:
+    def generate_c(self, band_sets: list[Array], noise: Array, progress: Progress = quiet) -> Array:
         conditions = np.stack([self._conditions(bands) for bands in band_sets])
-        return self.model.generate(conditions, noise) * (self.spread_k * self.gain) + self.median_c
+        anomaly = self.model.generate(conditions, noise, progress)
+        return anomaly * (self.spread_k * self.gain) + self.median_c
 
-    def today_c(self, seed: int) -> Array:
+    def today_c(self, seed: int, progress: Progress = quiet) -> Array:
         """The unedited tile, generated."""
         if (generated_c := self._today.get(seed)) is None:
-            generated_c = self.generate_c([self.bands], noise_field(self.ground.grid.shape, seed))[
-                0
-            ]
+            noise = noise_field(self.ground.grid.shape, seed)
+            generated_c = self.generate_c([self.bands], noise, progress)[0]
             self._today = {seed: generated_c}
         return generated_c
 

@@ -42,14 +42,14 @@ def generated_c(
     if not isinstance(model, UNetModel):
         from heatcore.models.surface_fit import SurfaceFit
 
-        return SurfaceFit(ground, model, progress).today_c(seed)
+        return SurfaceFit.with_today(ground, model, seed, progress).today_c(seed)
     layers = model.layers(normalised_bands(ground.rgb_only()), ground.grid.cell_m)
     land = textured_ground(ground)
     if ground.lst_c is not None:
         median_c, spread_k = thermal_levels(ground.lst_c, land)
         fitted = model.adapted(layers, (ground.lst_c - median_c) / spread_k, progress)
         return fitted.predict(layers) * spread_k + median_c
-    anomaly = model.predict(layers)
+    anomaly = model.predict(layers, progress)
     anomaly = (anomaly - np.median(anomaly[land])) * restraint(anomaly, land, model.facts)
     day = model.facts
     return np.asarray(anomaly * day["summer_spread_k"] + SUMMER_AIR_C + day["summer_excess_k"])
@@ -103,7 +103,8 @@ def surface_map(
         what = "This model's own survey" if scene.lst_c is None else f"{scene.name}'s thermal band"
         raise InputError(f"{what} sets the level; leave out the air temperature.")
     ground = scene.at_scale(model.cell_m)
-    lst_c = generated_c(ground, model, seed, between(progress, 0, 0.7))
+    share = 1 if ground.lst_c is None else 0.7
+    lst_c = generated_c(ground, model, seed, between(progress, 0, share))
     evidence, unit_k = "unseen", 1.0
     if ground.lst_c is None and survey_c is not None:
         lst_c = lst_c + survey_c - lst_c[ground.valid].mean()
@@ -119,7 +120,7 @@ def surface_map(
             "The level is assumed; the range is for differences within the tile."
         )
     else:
-        progress(0.7, "Refining the map")
+        progress(share, "Refining the map")
         (lst_c, unit_k), evidence = fitted_c(ground, lst_c), "fitted"
         basis = (
             "Generated from the image, and fitted to the tile's thermal band. "

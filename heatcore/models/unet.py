@@ -87,9 +87,9 @@ class UNetModel(StoredModel):
         log_cell = np.full_like(normalised[:1], math.log(cell_m / self.cell_m))
         return np.concatenate([normalised[:3], log_cell], dtype=np.float32)
 
-    def predict(self, layers: Array) -> Array:
+    def predict(self, layers: Array, progress: Progress = quiet) -> Array:
         # Four poolings: cells align on 16, and each sees 107 cells to a side.
-        return run_in_chunks(self.forward, layers[None], 112, 16)[0, 0]
+        return run_in_chunks(self.forward, layers[None], 112, 16, progress=progress)[0, 0]
 
     def adapted(self, layers: Array, anomaly: Array, progress: Progress = quiet) -> "UNetModel":
         """A copy fine-tuned on the finite cells of `anomaly`."""

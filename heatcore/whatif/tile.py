@@ -4,7 +4,6 @@ import hashlib
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -78,16 +77,18 @@ class Tile(TileView):
         progress: Progress = quiet,
         surface: SurfaceModel | None = None,
         air: AirModel | None = None,
+        seed: int = 0,
     ) -> None:
-        """The models are the installed ones, unless others are given."""
+        """Ready for one seed. The models are the installed ones, unless others are given."""
         progress(0.0, "Finding water, woods and buildings")
         ground, surface = scene.at_model_scale, surface or SurfaceModel.installed()
-        self.fit = fit = SurfaceFit(ground, surface, between(progress, 0, 0.85))
+        self.fit = fit = SurfaceFit.with_today(ground, surface, seed, between(progress, 0, 0.8))
         findings = Findings(fit.levels, fit.cover, fit.spread_k)
         super().__init__(ground, findings, surface, air or AirModel.installed())
         self.metadata = scene_metadata(ground)
         self._answers: Recent[Array] = Recent(ANSWER_CELLS, ANSWERS)
-        self.before = lru_cache(maxsize=2)(self._before)
+        self._befores: Recent[Before] = Recent(2, 2)
+        self.before(seed, between(progress, 0.8, 1, "Mapping today's air"))
 
     def generate_lst_c(self, band_sets: list[Array], noise: Array) -> Array:
         return self._remembered(lambda: self.fit.generate_c(band_sets, noise), *band_sets, noise)
@@ -105,10 +106,14 @@ class Tile(TileView):
             self._answers.keep(key, answer, answer.size)
         return answer.copy()
 
-    def _before(self, seed: int) -> Before:
+    def before(self, seed: int, progress: Progress = quiet) -> Before:
+        if found := self._befores.get(seed):
+            return found
         today, noise = Surface.of_fit(self.fit, seed), noise_field(self.ground.grid.shape, seed)
         residual_k = today.lst_c - self.fit.today_c(seed)
-        return Before(noise, today.lst_c, residual_k, today.green_lst_c, today.anomaly_k(self.air))
+        air_k = today.anomaly_k(self.air, None, progress)
+        made = Before(noise, today.lst_c, residual_k, today.green_lst_c, air_k)
+        return self._befores.keep(seed, made, 1)
 
 
 _tiles: Recent[Tile] = Recent(CELLS_IN_MEMORY, TILES_IN_MEMORY)
@@ -133,8 +138,6 @@ def prepare(
         return tile
     with _fitting:
         if not (tile := _tiles.get(key)):
-            tile = Tile(scene, progress, air=air_model)
-            progress(0.85, "Mapping today's surface and air")
-            tile.before(seed)
+            tile = Tile(scene, progress, air=air_model, seed=seed)
             _tiles.keep(key, tile, tile.ground.valid.size)
     return tile

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import geopandas
 import numpy as np
 import pytest
 import shapely
@@ -66,6 +67,27 @@ def test_a_raster_keeps_its_total_at_any_cell_size(town, tmp_path, cell_m):
     people = read_population(write_tif(tmp_path / "p.tif", counts, transform=corner), town)
     assert np.nansum(people.residents) == pytest.approx(1000, rel=0.005)
     assert people.residents[18, 25] == pytest.approx(3.6, rel=0.005)
+
+
+def test_two_censuses_of_the_same_ground_are_not_summed(town, tmp_path):
+    blocks = [((6 * n, 0, 6 * n + 6, 6), 10, 1) for n in range(4)]
+    path = write_people(tmp_path / "people.geojson", town, *blocks, ((0, 0, 24, 6), 40, 1))
+    with pytest.raises(InputError, match="on top of each other over 100%"):
+        read_population(path, town)
+
+
+def test_a_rasters_undeclared_fill_is_nobody(town, tmp_path):
+    counts = np.full((1, 64, 64), 2, np.uint16)
+    counts[0, :14] = 65535
+    people = read_population(write_tif(tmp_path / "p.tif", counts), town)
+    assert np.nansum(people.residents) == pytest.approx(2 * 50 * 64, rel=0.005)
+
+
+def test_ranks_keep_their_meaning_in_a_shapefiles_short_names(town, tmp_path):
+    path = write_people(tmp_path / "people.geojson", town, ((0, 0, 6, 6), 10, 4))
+    layer = geopandas.read_file(path).assign(heat_vulne=4).filter(regex="(?i)pop|vulne$|geometry")
+    layer.to_file(tmp_path / "people.shp")
+    assert read_population(tmp_path / "people.shp", town).rank[3, 3] == 4
 
 
 def test_a_density_in_degrees(town, tmp_path):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import shapely
 from affine import Affine
+from rasterio.enums import MergeAlg
 from rasterio.features import rasterize
 
 from heatcore.io.errors import InputError
@@ -25,12 +26,14 @@ if TYPE_CHECKING:
 
 MOST_RANKS = 10
 MOST_SUBCELLS = 4_000_000
+MOST_STACKED_SHARE = 0.1  # of the ground that a layer covers; outlines seldom meet exactly
+FILLS = (9999, 32767, 65535, 99999)
 # Names of the column of residents, surest first.
 _RESIDENTS = (
     r"population|residents|inhabitants|people|pop",
     r"(total?)?pop(ulation)?(total?)?\d*|einwohner|(aantal)?inwoners|poblacion|habitant[se]*",
 )
-_RANK = r".*vulnerab.*|[hs]vi(rank|score|\d*)|rplthemes"
+_RANK = r".*vuln.*|[hs]vi(rank|score|\d*)|rplthemes"
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +115,7 @@ def _from_features(source: Source, name: str, scene: Scene) -> Population:
         notes.append(f"{unusable:,} of the areas in {name} lack an outline or a count.")
     near = shapely.intersects(shapely.envelope(geometries), grid.surroundings_lonlat)
     near &= np.isfinite(counts)
-    spread = _spread(shapely.make_valid(geometries[near]), counts[near], ranks[near], scene)
+    spread = _spread(shapely.make_valid(geometries[near]), counts[near], ranks[near], scene, name)
     return Population(name, grid, *spread, tuple(notes))
 
 
@@ -125,7 +128,9 @@ def _ranked(values: Array) -> Array:
     return np.where(np.isfinite(values), fifths, np.nan)
 
 
-def _spread(geometries: Array, counts: Array, ranks: Array, scene: Scene) -> tuple[Array, Array]:
+def _spread(
+    geometries: Array, counts: Array, ranks: Array, scene: Scene, name: str
+) -> tuple[Array, Array]:
     """Each area's people, evenly over its land. One cut by the tile's edge brings its share."""
     from heatcore.models.cover import cover_of
 
@@ -142,6 +147,7 @@ def _spread(geometries: Array, counts: Array, ranks: Array, scene: Scene) -> tup
 
     split = int(np.clip((MOST_SUBCELLS / (rows * cols)) ** 0.5, 1, 3))
     fine = {"out_shape": (rows * split, cols * split), "transform": Affine.scale(1 / split)}
+    _refuse_stacked(outlines[(counts > 0) & (shapely.area(outlines) > 0)], fine, name)
     order = np.argsort(-shapely.area(outlines))  # so that a small area shows on a large one
     areas = rasterize(zip(outlines[order], order + 1, strict=True), dtype="int32", **fine)
     weights = np.where(cover_of(scene).water, 1e-6, 1).repeat(split, 0).repeat(split, 1)
@@ -160,6 +166,16 @@ def _spread(geometries: Array, counts: Array, ranks: Array, scene: Scene) -> tup
     return np.where(covered, residents, np.nan), rank
 
 
+def _refuse_stacked(outlines: Array, fine: dict[str, Any], name: str) -> None:
+    if len(outlines):
+        depth = rasterize(outlines, dtype="int32", merge_alg=MergeAlg.add, **fine)
+        if (share := (depth > 1).sum() / max((depth > 0).sum(), 1)) > MOST_STACKED_SHARE:
+            raise InputError(
+                f"{name} has areas on top of each other over {share:.0%} of its ground, so people "
+                "would count twice; keep one layer, and one row for each area."
+            )
+
+
 def _from_raster(source: Source, name: str, scene: Scene) -> Population:
     """Only the window over the tile is read, so a whole country's file will do."""
     grid, file = scene.grid, read_raster(source, over=scene.grid)
@@ -169,6 +185,9 @@ def _from_raster(source: Source, name: str, scene: Scene) -> Population:
     words = [*file.descriptions, ""]
     is_density = re.search(r"dens|_pd_|km[2²]", f"{name} {words[0]} {file.units[0]}".lower())
     bands[~((bands >= 0) & (bands < 1e9))] = np.nan
+    for band in bands:  # a fill value that the file does not declare
+        if (top := np.nanmax(band, initial=0)) in FILLS and (band == top).sum() > 1:
+            band[band == top] = np.nan
     rank = _ranked(bands[1]) if re.fullmatch(_RANK, words[1].lower()) else bands[0] * np.nan
     if "LAYER" in tags and own.transform == grid.transform and own.shape == grid.shape:  # our own
         notes = tuple(tags.get("NOTES", "").splitlines())

@@ -23,10 +23,10 @@ from heatcore.downscale.rivals import PAPER_LIGHTGBM
 from heatcore.downscale.sample import sample_files
 from heatcore.downscale.scoring import held_out
 from heatcore.downscale.sky import sky_view
-from heatcore.downscale.threads import THREADS
 from heatcore.io.paths import data_dir
 from heatcore.io.raster import read_raster
 from heatcore.models.tables import rmse
+from heatcore.models.threads import THREADS
 
 KM2_CELLS = 40_000
 

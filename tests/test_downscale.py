@@ -26,12 +26,12 @@ from heatcore.downscale.saved import read_saved
 from heatcore.downscale.scores import LOCAL, MEAN, POSITION, TRAVELLING
 from heatcore.downscale.scoring import held_out, score
 from heatcore.downscale.travelling import Travelling
-from heatcore.downscale.trees import LEAVES, Trees
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Grid
 from heatcore.io.knmi import read_knmi
 from heatcore.io.raster import Raster, read_raster
 from heatcore.io.urbclim import open_urbclim
+from heatcore.models.trees import Trees
 from tests.city import write_knmi, write_layer, write_town, write_urbclim
 from tests.helpers import refusal, run_command, write_tif
 from tests.laser import RD, SOUTH, WEST
@@ -149,12 +149,14 @@ def test_warmth_lies_downwind_and_tells_the_wind(learning, from_deg):
 
 
 @settings(max_examples=8)
-@given(st.integers(0, 1000), st.integers(2, LEAVES))
-def test_our_trees_answer_as_lightgbm_does(seed, leaves):
+@given(st.integers(0, 1000))
+@pytest.mark.parametrize("leaves", [2, 16, 31, 64])
+def test_our_trees_answer_as_lightgbm_does(leaves, seed):
     random = np.random.default_rng(seed)
     table = random.normal(size=(1100, 4)).round(1).astype(np.float32)
     data = lightgbm.Dataset(table, np.sin(3 * table[:, 0]) * table[:, 1])
-    booster = lightgbm.train({"num_leaves": leaves, "verbose": -1, "num_threads": 1}, data, 20)
+    settings = {"num_leaves": leaves, "min_data_in_leaf": 2, "verbose": -1, "num_threads": 1}
+    booster = lightgbm.train(settings, data, 20)
     assert Trees.of(booster).predict(table.T) == pytest.approx(booster.predict(table), abs=1e-5)
 
 

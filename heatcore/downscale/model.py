@@ -15,8 +15,8 @@ from heatcore.downscale.predictors import (
     Inputs,
     layer_of,
 )
-from heatcore.downscale.trees import LEAVES, Trees
 from heatcore.io.grid import Array
+from heatcore.models.trees import Trees
 
 # A local model knows positions, zones and the day's weather. The others travel to another city,
 # and the bare one reads buildings alone.
@@ -27,7 +27,7 @@ MOST_ROWS = 45_000
 RIDGE = 0.01
 BARE = ("svf", "height", "buildings", "walls", "solar", "built")
 SETTINGS = {
-    "num_leaves": LEAVES,
+    "num_leaves": 16,
     "learning_rate": 0.07,
     "extra_trees": True,
     "feature_fraction": 0.3,

@@ -8,11 +8,11 @@ import numpy as np
 
 from heatcore.downscale.features import ABOVE_GROUND, FEATURES, RADII_M
 from heatcore.downscale.ground import Ground
-from heatcore.downscale.threads import in_bands
 from heatcore.io.grid import Array
 from heatcore.io.progress import Progress, quiet
 from heatcore.io.raster import Raster
 from heatcore.io.tiling import tiled
+from heatcore.models.threads import in_bands
 
 TILE_CELLS = 1024
 WRITTEN = FEATURES | {"above_ground": ABOVE_GROUND}

@@ -7,10 +7,10 @@ import numba
 import numpy as np
 import pandas as pd
 
-from heatcore.downscale.threads import in_bands
 from heatcore.io.grid import EARTH, Array, Grid
 from heatcore.io.progress import Progress, quiet
 from heatcore.io.tiling import tiled
+from heatcore.models.threads import in_bands
 
 DIRECTIONS = 32
 REACH_M = 250.0

@@ -10,9 +10,9 @@ import safetensors.numpy
 
 from heatcore.downscale.model import Background, Model
 from heatcore.downscale.scores import BARE, NO_WIND, TRAVELLING, Scores, scores_from
-from heatcore.downscale.trees import Trees
 from heatcore.io.errors import InputError
 from heatcore.io.paths import weights_file
+from heatcore.models.trees import Trees
 
 NAME, FORMAT_VERSION = "downscale", 1
 _TREES = ("inputs", "thresholds", "allowed", "leaves")

@@ -9,6 +9,6 @@ def quiet(share_done: float, doing: str) -> None:
     """The progress callback for callers that show none."""
 
 
-def between(progress: Progress, start: float, end: float, named: str = "") -> Progress:
+def between(progress: Progress, start: float, end: float, *, named: str = "") -> Progress:
     """For a stage that takes the whole from one share to another, perhaps under its own name."""
     return lambda done, doing: progress(start + (end - start) * done, named or doing)

@@ -145,7 +145,9 @@ def air_map(
     check_task(model, air_c, time, hints is not None)
     share = 0.8 if scene.lst_c is None or scene.has_thermal_gaps else 0.1
     surface = Surface.of(scene, seed, between(progress, 0, share))
-    anomaly_k = surface.anomaly_k(model, hints, between(progress, share, 1, "Mapping the air"))
+    anomaly_k = surface.anomaly_k(
+        model, hints, between(progress, share, 1, named="Mapping the air")
+    )
     if hints:
         values_c = hints.honoured_c(anomaly_k)
         level = (

@@ -61,7 +61,7 @@ def inpainted(
     """The scene's bands, then its LST if it has one, with a value in every cell."""
     layers, centre, spread = standardised(ground)
     conditions = inpainting_conditions(layers, ~ground.valid, between(progress, 0, 0.5))
-    whole = model.inpaint(conditions, seed, between(progress, 0.5, 1, "Inpainting"))
+    whole = model.inpaint(conditions, seed, between(progress, 0.5, 1, named="Inpainting"))
     return [whole[i] * spread[i] + centre[i] for i, each in enumerate(layers) if each is not None]
 
 
@@ -69,9 +69,8 @@ def _with_thermal(ground: Scene, seed: int, progress: Progress) -> Scene:
     """A clear image tells more about a hole in the thermal band than its edges do."""
     assert ground.lst_c is not None
     clear = ground.masked(~ground.valid)
-    guess_c, missed_k = refined_c(
-        clear, generated_c(clear, SurfaceModel.installed(), seed, progress)
-    )
+    guess_c = generated_c(clear, SurfaceModel.installed(), seed, between(progress, 0, 0.7))
+    guess_c, missed_k = refined_c(clear, guess_c, between(progress, 0.7, 1))
     gaps = ground.valid & np.isnan(ground.lst_c)
     return replace(ground, lst_c=np.where(gaps, guess_c + missed_k, ground.lst_c))
 

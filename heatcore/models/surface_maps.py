@@ -55,7 +55,7 @@ def generated_c(
     return np.asarray(anomaly * day["summer_spread_k"] + SUMMER_AIR_C + day["summer_excess_k"])
 
 
-def refined_c(ground: Scene, guess_c: Array) -> tuple[Array, Array]:
+def refined_c(ground: Scene, guess_c: Array, progress: Progress = quiet) -> tuple[Array, Array]:
     """A better guess for a tile with a thermal band, and what it still misses, kriged into gaps.
 
     It is the mean of the network's guess as boosted trees correct it, and of the trees' own. They
@@ -63,29 +63,35 @@ def refined_c(ground: Scene, guess_c: Array) -> tuple[Array, Array]:
     """
     from lightgbm import LGBMRegressor
 
+    from heatcore.models.trees import Trees
+
     lst_c, bands = ground.layers[-1], normalised_bands(ground)
     level_c = lst_c - blur(lst_c - guess_c, DRIFT_CELLS)
     known = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(lst_c)))
 
     def learnt(layers: list[Array], target: Array, trees: int, leaves: int) -> Array:
-        features, rows = np.stack(layers, -1).reshape(lst_c.size, -1), known[:MOST_TREE_CELLS]
+        columns, rows = [layer.ravel() for layer in layers], known[:MOST_TREE_CELLS]
+        features = np.column_stack([column[rows] for column in columns])
         # One thread: LightGBM's threads wait on each other for minutes when a core is busy.
         model = LGBMRegressor(
             num_leaves=leaves, n_estimators=trees, colsample_bytree=0.5, max_bin=63, n_jobs=1
         )
-        model.set_params(verbose=-1).fit(features[rows], target.ravel()[rows])
-        return np.reshape(model.predict(features, n_jobs=-1), lst_c.shape).astype(np.float32)
+        model.set_params(verbose=-1).fit(features, target.ravel()[rows])
+        return Trees.of(model.booster_).predict(columns).reshape(lst_c.shape)
 
     wide, grain = widened(bands), np.abs(bands[1] - blur(bands[1], 1.5))
     near = [*wide[: 6 * len(bands)], blur(grain, 2), blur(grain, 6), guess_c, blur(guess_c, 3)]
+    progress(0.25, "Refining the map")
     corrected_c = guess_c + learnt(near, level_c - guess_c, 120, 31)
+    progress(0.5, "Refining the map")
     guess_c = (corrected_c + learnt([*wide], level_c, 150, 63)) / 2
+    progress(0.8, "Refining the map")
     return guess_c, krige_gaps(lst_c - guess_c)
 
 
-def fitted_c(ground: Scene, guess_c: Array) -> tuple[Array, float]:
+def fitted_c(ground: Scene, guess_c: Array, progress: Progress = quiet) -> tuple[Array, float]:
     """The map of a tile with a thermal band, and the misfit that its range is in proportion to."""
-    guess_c, missed_k = refined_c(ground, guess_c)
+    guess_c, missed_k = refined_c(ground, guess_c, progress)
     return guess_c + blur(missed_k, DISTRICT_CELLS), rmse(ground.lst_c - guess_c)
 
 
@@ -120,8 +126,7 @@ def surface_map(
             "The level is assumed; the range is for differences within the tile."
         )
     else:
-        progress(share, "Refining the map")
-        (lst_c, unit_k), evidence = fitted_c(ground, lst_c), "fitted"
+        (lst_c, unit_k), evidence = fitted_c(ground, lst_c, between(progress, share, 1)), "fitted"
         basis = (
             "Generated from the image, and fitted to the tile's thermal band. "
             "The range is for ground where that band is missing."

@@ -35,7 +35,7 @@ class Board(Generic[Made]):
             ended = [each for each, job in list(self.jobs.items()) if not job.is_alive()]
             for uncollected in ended[: -self.most]:
                 self.jobs.pop(uncollected, None)
-            self.faults.pop(key, None)
+            self._dismiss(key)
             job = Job(work)
             job.start()
             self.jobs[key] = job
@@ -71,9 +71,8 @@ class Board(Generic[Made]):
         elif fault := self.faults.get(key):
             notice(str(fault))
             st.button(
-                "Dismiss",
-                f"dismiss {key}",
-                on_click=self.faults.pop,
-                args=(key, None),
-                type="tertiary",
+                "Dismiss", f"dismiss {key}", on_click=self._dismiss, args=(key,), type="tertiary"
             )
+
+    def _dismiss(self, key: Hashable) -> None:
+        self.faults.pop(key, None)

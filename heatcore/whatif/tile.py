@@ -88,7 +88,7 @@ class Tile(TileView):
         self.metadata = scene_metadata(ground)
         self._answers: Recent[Array] = Recent(ANSWER_CELLS, ANSWERS)
         self._befores: Recent[Before] = Recent(2, 2)
-        self.before(seed, between(progress, 0.8, 1, "Mapping today's air"))
+        self.before(seed, between(progress, 0.8, 1, named="Mapping today's air"))
 
     def generate_lst_c(self, band_sets: list[Array], noise: Array) -> Array:
         return self._remembered(lambda: self.fit.generate_c(band_sets, noise), *band_sets, noise)

@@ -9,10 +9,10 @@ import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from heatcore.downscale.threads import in_bands
 from heatcore.io.grid import Array
+from heatcore.models.threads import in_bands
 
-LEAVES = 16
+MASKS = {16: np.uint16, 32: np.uint32, 64: np.uint64}  # by the most leaves that a tree may have
 BATCH = 512  # cells whose inputs fit in the processor's cache
 
 
@@ -30,21 +30,22 @@ class Trees:
     def __post_init__(self) -> None:
         """The compiled loop checks no index, so a damaged file must be caught here."""
         shapes = {each.shape for each in (self.inputs, self.thresholds, self.allowed)}
-        count = len(self.leaves)
-        fit = shapes == {(count, LEAVES - 1)} and self.leaves.shape == (count, LEAVES)
-        if not (fit and self.inputs.dtype == np.uint8 and (self.allowed >> LEAVES - 1 == 1).all()):
+        count, most = self.leaves.shape
+        fit = shapes == {(count, most - 1)} and self.allowed.dtype == MASKS.get(most, bool)
+        if not (fit and self.inputs.dtype == np.uint8 and (self.allowed >> most - 1 == 1).all()):
             raise ValueError("These arrays are not trees.")
 
     @classmethod
     def of(cls, booster: Any) -> "Trees":
-        """From a booster of at most LEAVES leaves a tree, fitted with no missing values."""
+        """From a booster of at most 64 leaves a tree, fitted with no missing values."""
         roots = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
-        shape = (len(roots), LEAVES - 1)
+        most = min(each for each in MASKS if each >= booster.params["num_leaves"])
+        shape = (len(roots), most - 1)
         trees = cls(
             np.zeros(shape, np.uint8),
             np.full(shape, np.inf, np.float32),
-            np.full(shape, 2**LEAVES - 1, np.uint16),
-            np.zeros((len(roots), LEAVES), np.float32),
+            np.full(shape, 2**most - 1, MASKS[most]),
+            np.zeros((len(roots), most), np.float32),
         )
         for index, root in enumerate(roots):
             trees._enter(index, root, 0)
@@ -68,7 +69,9 @@ class Trees:
         if self.inputs.max() >= len(columns):
             raise ValueError("The trees read more inputs than are given.")
         table, total = np.array(columns, np.float32), np.zeros(len(columns[0]), np.float32)
-        arrays = self.inputs, self.thresholds, self.allowed, self.leaves
+        allowed = self.allowed.astype(np.promote_types(self.allowed.dtype, np.uint32))
+        every = ~allowed.dtype.type(0)
+        arrays = self.inputs, self.thresholds, allowed, every, self.leaves
         in_bands(partial(_add_leaves, table, *arrays, total), len(total))
         return total
 
@@ -79,19 +82,20 @@ def _add_leaves(
     inputs: Array,
     thresholds: Array,
     allowed: Array,
+    every: np.unsignedinteger,
     leaves: Array,
     total: Array,
     start: int,
     stop: int,
 ) -> None:
-    remaining, every = np.empty(BATCH, np.uint32), np.uint32(2**LEAVES - 1)
+    remaining = np.empty(BATCH, allowed.dtype)
     for first in range(start, stop, BATCH):
         sums = total[first : min(first + BATCH, stop)]
         for tree in range(len(leaves)):
             remaining[:] = every
-            for split in range(LEAVES - 1):
+            for split in range(inputs.shape[1]):
                 values = table[inputs[tree, split], first:]
-                threshold, mask = thresholds[tree, split], np.uint32(allowed[tree, split])
+                threshold, mask = thresholds[tree, split], allowed[tree, split]
                 for cell in range(len(sums)):
                     remaining[cell] &= mask if values[cell] > threshold else every
             own = leaves[tree]

@@ -17,12 +17,12 @@ with row("top"):
     uploads = st.container(width="content")
     download_button("amsterdam")
     unit, exports = unit_and_export()
-with uploads:
-    amsterdam_cities.upload_menu(visitor, unit)
 area, side = work_area()
 
 with side:
     city = amsterdam_cities.open_city(visitor, label, waiting_in=area)
+with uploads:
+    amsterdam_cities.upload_menu(visitor, unit)
 if city:
     with area:
         with (bar := row("bar")):

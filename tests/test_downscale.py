@@ -15,11 +15,13 @@ from rasterio.crs import CRS
 from rasterio.transform import from_origin
 
 from heatcore.downscale import rivals, sample
+from heatcore.downscale.climate import read_urbclim
 from heatcore.downscale.features import FEATURES
 from heatcore.downscale.ground import build_ground
 from heatcore.downscale.learning import examples_of
 from heatcore.downscale.mapping import anomaly_maps, averaging_back, back_error_k
 from heatcore.downscale.model import Background, Model
+from heatcore.downscale.packed import PackedMaps
 from heatcore.downscale.predictors import POSITIONS, WINDS_DEG, wide_inputs
 from heatcore.downscale.request import Request
 from heatcore.downscale.saved import read_saved
@@ -29,6 +31,7 @@ from heatcore.downscale.travelling import Travelling
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Grid
 from heatcore.io.knmi import read_knmi
+from heatcore.io.progress import quiet
 from heatcore.io.raster import Raster, read_raster
 from heatcore.io.urbclim import open_urbclim
 from heatcore.models.trees import Trees
@@ -336,3 +339,51 @@ def test_the_saved_amsterdam_is_the_shipped_models():
     dam, vondelpark = air.grid.cells(np.array([[4.893, 52.373], [4.868, 52.358]])).astype(int)
     assert air.values[*dam[::-1]] > air.values[*vondelpark[::-1]]
     assert result.layers.keys() == FEATURES.keys()
+
+
+def test_a_blank_hour_loses_its_day_and_no_other(tmp_path):
+    """The stamps lie in the middle of their hours, and one cell lacks its wind."""
+    tas = np.full((72, 2, 2), 290.0) + np.arange(72)[:, None, None] // 24
+    wind = np.full_like(tas, 3)
+    tas[30], wind[5, 0, 0] = 0, np.nan
+    write_urbclim(tmp_path, 4e6, 3e6, "2017-07-01 00:30", tas=tas, sfcWind=wind)
+    over = Grid(CRS.from_epsg(3035), from_origin(4e6, 3e6 + 200, 5, 5), (40, 40))
+    climate = read_urbclim([tmp_path], over, "buildings", quiet)
+    assert climate.days == [date(2017, 7, 1), date(2017, 7, 3)]
+    assert climate.fields["mean"].air_c[:, 0, 0] == pytest.approx([16.85, 18.85], abs=1e-3)
+    assert climate.fields["mean"].weather["wind"].tolist() == [3, 3]
+    assert "1 of its days" in climate.notes[0]
+
+
+def test_a_town_in_the_corner_of_a_weather_models_cell_takes_its_level():
+    fine = Raster(np.resize(np.arange(12, dtype="f4"), (12, 12)), COARSE)
+    grid = Grid(COARSE.crs, from_origin(WEST - 100, SOUTH + 1300, 25_000, 25_000), (1, 1))
+    air = averaging_back(fine, Raster(np.full((1, 1), 20, "f4"), grid))
+    assert air.values == pytest.approx(fine.values + 14.5)
+
+
+def test_what_cannot_be_this_towns_air_is_not_taken_for_it(layers, tmp_path):
+    def write_air(name, air_c):
+        write_tif(layers / name, np.full((1, 12, 12), air_c), crs=RD, transform=COARSE.transform)
+
+    write_air("land_surface_temperature.tif", 40.0)
+    assert Request(layers).read().climate is None
+    out, day = tmp_path / "out", [20160701, 240, 30, 32, 200, 151, 250, 0]
+    write_knmi(layers / "station.txt", 9.2, 45.5, day)
+    assert "is of Proefveld, 8" in refusal("downscale", layers, "--out", out)  # some 800 km
+    write_knmi(layers / "station.txt", 4.9, 52.4, [*day[:5], -9999, 250, 0])
+    assert "TN is '-9999'" in refusal("downscale", layers, "--out", out)
+    (layers / "station.txt").unlink()
+    write_air("air_min.tif", 25.0)
+    write_air("air_max.tif", 15.0)
+    assert "minimum above the maximum" in refusal("downscale", layers, "--out", out)
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 1, 60_000]))
+def test_a_packed_map_is_true_to_half_a_step(seed, highest):
+    random = np.random.default_rng(seed)
+    values = (random.random(COARSE.shape) * highest).astype("f4")
+    values[1:][random.random((11, 12)) < 0.3], values[0, 0] = np.nan, 0
+    unpacked = PackedMaps.of([("walls", Raster(values, COARSE))])["walls"]
+    assert np.allclose(unpacked, values, rtol=1e-6, atol=highest / 20_000, equal_nan=True)
+    assert (unpacked.values[0, 0], unpacked.grid) == (0, COARSE)

@@ -1,6 +1,7 @@
 """The paper's features against cases worked by hand."""
 
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,7 +18,8 @@ from heatcore.downscale.features import FEATURES, RADII_M
 from heatcore.downscale.ground import build_ground
 from heatcore.downscale.heights import outer_walls_m2, with_heights
 from heatcore.downscale.morphology import feature
-from heatcore.downscale.site import read_site
+from heatcore.downscale.request import Request
+from heatcore.downscale.site import kind_of, read_site
 from heatcore.downscale.sky import clear_day, sky_view
 from heatcore.io.grid import Grid
 from heatcore.io.progress import quiet
@@ -237,3 +239,65 @@ def test_sky_view_of_athens_against_umep(data):
     folder = data / "lidar/svf_athens"
     view = sky_view(band(folder / "dsm.tif"), 1)[0]
     assert abs(view - band(folder / "svf.tif")).mean() < 0.012
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("Waterloo_trees", "trees"),
+        ("Greenwich_coverage", "coverage"),
+        ("tree_canopy_coverage", "trees"),
+        ("gis_osm_waterways_free_1", "water"),
+        ("Oak_Park_buildings", "buildings"),
+        ("streets", None),
+    ],
+)
+def test_a_whole_word_of_a_name_goes_before_a_part(name, kind):
+    assert kind_of(Path(f"{name}.gpkg")) == kind
+
+
+def test_layers_as_a_council_keeps_them(tmp_path):
+    """A building in two files, parks in its own classes, a river as a line, trees in groups."""
+    hall, shed = shapely.box(190, 205, 200, 215), shapely.box(0, 0, 4, 4)
+    write_layer(tmp_path / "buildings.parquet", [hall.buffer(0.3), shed])
+    write_layer(tmp_path / "measured_buildings.parquet", [hall], height_m=[20])
+    write_layer(tmp_path / "parks.parquet", [shapely.box(0, 0, 300, 50)], TYPE=["Pocket Park"])
+    write_layer(tmp_path / "water.parquet", [shapely.LineString([(9, 300), (900, 300)])])
+    trees = [shapely.MultiPoint([(202, 192), (212, 202)]), shapely.box(300, 300, 310, 310)]
+    write_layer(tmp_path / "trees.parquet", trees)
+    write_layer(tmp_path / "coverage.parquet", [WHOLE])
+    ground = ground_of(tmp_path)
+    assert at(ground, "walls", 25) == pytest.approx(40 * 20, rel=0.035)
+    assert at(ground, "to_park", 0) == 155
+    assert at(ground, "canopy", 25) == pytest.approx(2 * 3.5**2 / 25**2, rel=0.08)
+    assert "to_water" not in ground.layers
+    assert ground.trees.radius_m.tolist() == pytest.approx([3.5, 3.5, np.sqrt(100 / np.pi)])
+    assert set(ground.trees.geom_type) == {"Point"}
+    for words in ("1 that another file has too", "taken as park", "water.parquet: 1 with no area"):
+        assert words in " ".join(ground.notes)
+
+
+def test_heights_that_may_be_feet_are_named(tmp_path):
+    hall = shapely.box(990_000, 210_000, 990_100, 210_100)
+    GeoDataFrame({"height": [40]}, geometry=[hall], crs=2263).to_file(tmp_path / "buildings.gpkg")
+    (note,) = read_site("Town", [*tmp_path.iterdir()], None).notes
+    assert "height is read as metres" in note
+
+
+@pytest.mark.parametrize("name", ["buildings", "boundary"])
+def test_outlines_that_enclose_nothing_are_refused(tmp_path, name):
+    write_layer(tmp_path / "buildings.parquet", [WHOLE])
+    write_layer(tmp_path / f"{name}.parquet", [WHOLE.boundary])
+    assert "as polygons" in refusal("morphology", tmp_path, "--out", tmp_path / "out")
+
+
+def test_a_survey_replaces_only_the_buildings_that_it_saw(tmp_path):
+    heights_m = np.zeros((80, 80), np.float32)
+    heights_m[:, 20:60] = np.nan
+    write_dsm(tmp_path / "dsm.tif", heights_m, 1)
+    write_layer(
+        tmp_path / "buildings.parquet", shapely.box([5, 35], 30, [15, 45], 40), height=[7, 9]
+    )
+    write_layer(tmp_path / "trees.parquet", shapely.points([10, 40], 60), height=[11, 13])
+    ground = build_ground(Request(tmp_path).read().site)
+    assert (ground.buildings.height_m.tolist(), ground.trees.height_m.tolist()) == ([9], [13])

@@ -7,6 +7,7 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from heatcore.io.air import read_air_map
 from heatcore.io.errors import InputError
@@ -52,8 +53,8 @@ class Climate:
         return self.days.index(day)
 
 
-def read_maps(paths: Sequence[Path]) -> Climate:
-    """One map, or several whose names hold mean, min and max."""
+def read_maps(paths: Sequence[Path], over: Grid, layers: str) -> Climate:
+    """One map, or several whose names hold mean, min and max; cut to `over`."""
     maps = {}
     for path in paths:
         word = re.search("(?:^|[^a-z]|tas)(mean|min|max)(?:imum)?(?![a-z])", path.stem.lower())
@@ -74,9 +75,18 @@ def read_maps(paths: Sequence[Path]) -> Climate:
         raise InputError(
             f"{paths[0].name} and the other maps of the air differ in grid; align them."
         )
-    return Climate(
-        paths[0].name, grid, [], {name: Fields(maps[name].values[None]) for name in order}
-    )
+    if "min" in maps and "max" in maps and np.nansum(maps["max"] - maps["min"]) < 0:
+        raise InputError(
+            f"{paths[0].name} and the other maps of the air have the minimum above the maximum; "
+            "check their names."
+        )
+    if not (window := grid.window_over(over)):
+        raise NoOverlapError(
+            f"{paths[0].name} does not overlap {layers}; check that both are of one city, and "
+            "their CRS."
+        )
+    fields = {name: Fields(maps[name].values[None, *window].copy()) for name in order}
+    return Climate(paths[0].name, grid.cropped(window), [], fields)
 
 
 def read_urbclim(paths: Sequence[Path], over: Grid, layers: str, progress: Progress) -> Climate:
@@ -99,19 +109,25 @@ def read_urbclim(paths: Sequence[Path], over: Grid, layers: str, progress: Progr
             )
         if not days:
             hours = sorted(city.hours)[:24]
-            note = f"{name} has no whole day, so the mean of its first {len(hours)} h is mapped."
+            note = (
+                f"{name} has no day with all 24 hours, so the mean of its first {len(hours)} time "
+                "steps is mapped."
+            )
             mean_c = city.hourly_c(hours, window).mean(0, keepdims=True)
             return Climate(name, grid, [], {"field": Fields(mean_c)}, [note])
-        rows: dict[str, list[tuple[Array, float, float]]] = {}
+        rows: dict[str, dict[date, tuple[Array, float, float]]] = {}
         for index, day in enumerate(days):
             progress(index / len(days), "Reading UrbClim")
-            for statistic, (air_c, wind, humidity) in city.daily(day, window).items():
-                known = np.isfinite(air_c)
-                means = wind[known].mean(), humidity[known].mean()
-                rows.setdefault(statistic, []).append((air_c.copy(), *means))
+            for statistic, (air_c, *hourly) in city.daily(day, window).items():
+                wind, humidity = (pd.Series(each.ravel()).mean() for each in hourly)
+                rows.setdefault(statistic, {})[day] = air_c.copy(), wind, humidity
+    if not (days := list(rows.get("mean", ()))):
+        raise InputError(
+            f"{name} has a blank hour on every day where {layers} lies; download it again."
+        )
     fields, of_year = {}, np.array([day.timetuple().tm_yday for day in days], float)
     for statistic, found in rows.items():
-        air_c, wind, humidity = map(np.array, zip(*found, strict=True))
+        air_c, wind, humidity = map(np.array, zip(*found.values(), strict=True))
         weather = {"wind": wind, "humidity": humidity, "day_of_year": of_year}
         given = {name: values for name, values in weather.items() if np.isfinite(values).all()}
         fields[statistic] = Fields(air_c, given)
@@ -119,5 +135,5 @@ def read_urbclim(paths: Sequence[Path], over: Grid, layers: str, progress: Progr
     if broken := len({hour.date() for hour in city.hours}) - len(days):
         notes.append(f"Left out of {name}: {broken} of its days, which lack some hours.")
     if lacking := [each for each in ("wind", "humidity") if each not in given]:
-        notes.append(f"UrbClim's {' and '.join(lacking)} is not given for every day, so not used.")
+        notes.append(f"Not used, as {name} does not give it for every day: {', '.join(lacking)}.")
     return Climate(name, grid, days, fields, notes)

@@ -13,6 +13,7 @@ from heatcore.downscale.learning import FEWEST_CELLS, day_labels, examples_of
 from heatcore.downscale.mapping import anomaly_maps, averaging_back, back_error_k
 from heatcore.downscale.model import Model
 from heatcore.downscale.morphology import feature, feature_names
+from heatcore.downscale.packed import PackedMaps
 from heatcore.downscale.results import STATISTICS, Result
 from heatcore.downscale.scores import LOCAL
 from heatcore.downscale.scoring import BASIC, EVERY, OURS, score
@@ -42,7 +43,7 @@ def downscale(study: Study, options: Options, progress: Progress = quiet) -> Res
         day = climate.days[index] if climate.days else options.day
     else:
         travelling = Travelling.installed()
-        day = station_day(station, options.day) if station else options.day
+        day = station_day(station, site, options.day) if station else options.day
     area, stage = Area.of(study, day, between(progress, 0, 0.25)), between(progress, 0.3, 0.95)
     if climate:
         result = _from_coarse(area, climate, index, options, stage)
@@ -54,7 +55,9 @@ def downscale(study: Study, options: Options, progress: Progress = quiet) -> Res
     if not options.with_layers:
         return result
     progress(0.95, "Making the morphology's maps")
-    layers = {name: feature(ground, name, SHOWN_RADIUS_M) for name in feature_names(ground)}
+    layers = PackedMaps.of(
+        (name, feature(ground, name, SHOWN_RADIUS_M)) for name in feature_names(ground)
+    )
     return replace(result, layers=layers, buildings=ground.buildings, trees=ground.trees)
 
 

@@ -18,6 +18,7 @@ from heatcore.io.tiling import pieces, spread
 TILE_CELLS = 1024
 NEIGHBOURS_M = 100  # a building's walls are worked out among those this far round its tile
 CROWN_RADIUS_M, TREE_M, WOOD_M = 3.5, 10.0, 15.0  # where the layer gives none
+WIDEST_CROWN_M = 12.0  # in radius, for a stand that is shown as one tree
 # A shape is of a kind by its class or its subclass.
 COVERS = {
     "water": ["water"],
@@ -49,6 +50,16 @@ def areas(shapes: Array, grid: Grid) -> burn.Pieces:
 
 def of_kind(cover: GeoDataFrame, kind: str) -> Array:
     return np.asarray(cover[["class", "subclass"]].isin(COVERS[kind]).any(axis=1), bool)
+
+
+def stems(trees: GeoDataFrame) -> GeoDataFrame:
+    """Points that each have a `height_m` and a `radius_m`, from points or crowns."""
+    crown_m = np.sqrt(trees.area / np.pi).clip(upper=WIDEST_CROWN_M).replace(0, CROWN_RADIUS_M)
+    sizes = {
+        "height_m": trees.height_m.fillna(TREE_M).to_numpy(),
+        "radius_m": np.where(trees.radius_m.isna(), crown_m, trees.radius_m),
+    }
+    return GeoDataFrame(sizes, geometry=trees.centroid.to_numpy(), crs=trees.crs)
 
 
 def drawn(

@@ -65,9 +65,13 @@ def build_ground(
         notes += city.notes
         progress = between(progress, 0.5, 1)
     progress(0, "Estimating heights")
-    buildings = _buildings(site, city, notes)
+    buildings = with_heights(_with_surveyed(site.buildings, city, "buildings"))
+    if count := buildings.estimated.sum():
+        notes.append(
+            f"{count:,} of {len(buildings):,} buildings lack a height, so theirs is estimated."
+        )
     water = site.frame("water")
-    water = water[water["class"] != "coastline"].assign(**{"class": "water"})
+    water = water[(water["class"] != "coastline") & (water.area > 0)].assign(**{"class": "water"})
     cover = pd.concat([site.frame("landuse"), site.frame("green"), water], ignore_index=True)
     layers = drawing.drawn(grid, buildings, site.trees, cover, between(progress, 0.1, 0.6))
     if site.trees.height_m.isna().any():
@@ -98,7 +102,7 @@ def build_ground(
     hard = (1 - np.minimum(layers["green"] + layers["water"], 1)) * (1 - layers["canopy"])
     layers["pervious"] = np.minimum(1 - hard, 1 - layers["buildings"])
     for name, kind, words in (("to_water", "water", "water"), ("to_park", "park", "a park")):
-        shapes = cover[drawing.of_kind(cover, kind)]
+        shapes = cover[drawing.of_kind(cover, kind) & (cover.area > 0)]
         if (away_m := _distance_m(layers[kind] >= 0.5, shapes, grid)) is None:
             notes.append(f"No layer shows {words} here, so the distance to it is left out.")
         else:
@@ -108,26 +112,19 @@ def build_ground(
         layers["zones"] = np.nan_to_num(site.zones.on(grid, "nearest").values, nan=-1)
     for values in layers.values():
         values[~covered] = np.nan
-    trees = pd.concat([site.trees, city.trees.to_crs(site.crs)]) if city else site.trees
-    trees = trees.fillna({"height_m": drawing.TREE_M, "radius_m": drawing.CROWN_RADIUS_M})
-    trees = trees[["height_m", "radius_m", "geometry"]].reset_index(drop=True)
+    trees = drawing.stems(_with_surveyed(site.trees, city, "trees"))
     return Ground(grid, layers, float(sunshine[:, 0].sum()), buildings, trees, notes)
 
 
-def _buildings(site: Site, city: "CityModel | None", notes: list[str]) -> GeoDataFrame:
-    """Those of the survey where there is one, and the layer's elsewhere."""
-    buildings = site.buildings
-    if city:
-        surveyed = city.dsm.grid
-        extent = GeoDataFrame(geometry=[shapely.box(*grid_bounds(surveyed))], crs=surveyed.crs)
-        outside = ~buildings.centroid.within(extent.to_crs(site.crs).geometry[0])
-        buildings = pd.concat([buildings[outside], city.buildings.to_crs(site.crs)])
-    buildings = with_heights(buildings)
-    if count := buildings.estimated.sum():
-        notes.append(
-            f"{count:,} of {len(buildings):,} buildings lack a height, so theirs is estimated."
-        )
-    return buildings
+def _with_surveyed(shapes: GeoDataFrame, city: "CityModel | None", kind: str) -> GeoDataFrame:
+    """The survey's buildings or trees where it has heights, and the layer's elsewhere."""
+    if not city:
+        return shapes
+    dsm, middles = city.dsm, shapes.centroid.to_crs(city.dsm.grid.crs)
+    cols, rows = np.floor(~dsm.grid.transform @ (middles.x, middles.y)).astype(int)
+    seen = (rows >= 0) & (rows < dsm.shape[0]) & (cols >= 0) & (cols < dsm.shape[1])
+    seen[seen] = np.isfinite(dsm.values[rows[seen], cols[seen]])
+    return pd.concat([shapes[~seen], getattr(city, kind).to_crs(shapes.crs)])
 
 
 def inside(outlines: GeoDataFrame, grid: Grid) -> Array:

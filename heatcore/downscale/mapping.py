@@ -72,7 +72,9 @@ def averaging_back(fine: Raster, coarse: Raster) -> Raster:
     def enlarged(values: Array, resampling: str = "bilinear") -> Array:
         return Raster(values, coarse.grid).on(fine.grid, resampling).values
 
-    gap_k = smooth_fill(gaps_k(fine.values))
+    if np.isnan(gap_k := gaps_k(fine.values)).all():  # the city is a corner of a far larger cell
+        return Raster(fine + np.nanmean(enlarged(coarse.values, "nearest") - fine), fine.grid)
+    gap_k = smooth_fill(gap_k)
     low_k, high_k = (
         enlarged(bound(gap_k, 3)) for bound in (ndimage.minimum_filter, ndimage.maximum_filter)
     )

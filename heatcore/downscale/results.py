@@ -8,6 +8,7 @@ from datetime import date
 import pandas as pd
 from geopandas import GeoDataFrame
 
+from heatcore.downscale.packed import PackedMaps
 from heatcore.downscale.scores import Scores
 from heatcore.io.raster import Raster
 from heatcore.io.table import csv_bytes
@@ -43,7 +44,7 @@ class Result:
     station: Table | None = None
     neighbourhoods: pd.DataFrame | None = None
     comparison: str = ""  # with the neighbourhoods, in words
-    layers: dict[str, Raster] = field(default_factory=dict)
+    layers: PackedMaps = field(default_factory=PackedMaps)
     buildings: GeoDataFrame | None = None
     trees: GeoDataFrame | None = None
 

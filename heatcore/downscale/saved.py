@@ -17,6 +17,7 @@ from affine import Affine
 from PIL import Image
 from rasterio.crs import CRS
 
+from heatcore.downscale.packed import PackedMaps
 from heatcore.downscale.results import Result, averaged
 from heatcore.downscale.scores import scores_from
 from heatcore.io.files import write_files
@@ -101,7 +102,7 @@ def read_saved(folder: Path = AMSTERDAM) -> Result:
         facts["credit"],
         date.fromisoformat(facts["day"]),
         comparison=facts["comparison"],
-        layers=maps,
+        layers=PackedMaps.of(maps.items()),
     )
 
 

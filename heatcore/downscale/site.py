@@ -1,7 +1,7 @@
 """What is known of a city's form: its layers as shapes, and a survey of heights."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,14 +17,12 @@ from heatcore.downscale.city.survey import Survey
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array, Grid
 from heatcore.io.raster import NoOverlapError, Raster
-from heatcore.io.shapes import OSM_CREDIT, Shapes, in_metres, read_shapes
+from heatcore.io.shapes import GREEN, OSM_CREDIT, Shapes, in_metres, read_shapes
 
 CELL_M = 5.0
 MARGIN_M = 1000  # water and green count this far beyond the buildings or the survey
 MOST_CELLS = 40_000_000
-# The first of these that a file's name holds is its kind.
 KINDS = {
-    "coverage": "coverage",
     "neighbourhoods": "neighbou?rhood",
     "boundary": "municipality|boundary",
     "buildings": "building|footprint",
@@ -32,6 +30,7 @@ KINDS = {
     "landuse": "land.?use",
     "green": "land.?cover|natural|green|park(?!ing)|forest|wood",
     "trees": "(?<!s)tree",
+    "coverage": "coverage",
 }
 COVER_KINDS = ("landuse", "green", "water")
 OUTLINES = ("coverage", "boundary", "neighbourhoods")
@@ -108,8 +107,17 @@ class Site:
             )
 
 
+def _kinds_named(path: Path) -> list[str]:
+    """By whole words if it has any, so that Waterloo_trees is no water."""
+    whole, within = (
+        [kind for kind, words in KINDS.items() if re.search(form.format(words), path.stem, re.I)]
+        for form in ("(?<![a-z])({})s?(?![a-z])", "{}")
+    )
+    return whole or within
+
+
 def kind_of(path: Path) -> str | None:
-    return next((kind for kind, words in KINDS.items() if re.search(words, path.stem, re.I)), None)
+    return next(iter(_kinds_named(path)), None)
 
 
 def grid_bounds(grid: Grid) -> Array:
@@ -123,7 +131,7 @@ def _snapped(bounds: Array, corner: Array) -> Array:
 
 
 def read_site(name: str, paths: Sequence[Path], survey: Survey | None) -> Site:
-    """It spans the buildings' layer, or else the survey."""
+    """It spans the buildings' layer and the survey."""
     files, notes = [], []
     for path in paths:
         shapes = read_shapes(path)
@@ -132,25 +140,68 @@ def read_site(name: str, paths: Sequence[Path], survey: Survey | None) -> Site:
         if shapes.frame.empty:
             notes.append(f"{path.name} is empty.")
         else:
-            files.append((kind_of(path) or "", shapes))
+            files.append((kind := kind_of(path) or "", shapes))
+            notes += _doubts(kind, shapes)
+        if len(kinds := _kinds_named(path)) > 1:
+            notes.append(f"{path.name} is read as {kinds[0]}; rename it if it holds {kinds[1]}.")
     crs, bounds = _extent(name, files, survey)
     by_kind: dict[str, list[Shapes]] = {}
     for kind, shapes in files:
         by_kind.setdefault(kind, []).append(Shapes(shapes.name, _tidied(kind, shapes, crs)))
+    if len(by_kind.get("buildings", ())) > 1:
+        by_kind["buildings"] = _each_once(by_kind["buildings"], notes)
     joined = {
         kind: Shapes(parts[0].name, pd.concat([each.frame for each in parts], ignore_index=True))
         for kind, parts in by_kind.items()
     }
     credit = OSM_CREDIT if any("class" in shapes.frame for _, shapes in files) else ""
     site = Site(name, crs, bounds, joined, survey, None, notes, credit)
-    for kind, parts in by_kind.items():
-        for part in parts:
-            site.check_overlap(
-                part.name, crs, part.frame.total_bounds, MARGIN_M * (kind in COVER_KINDS)
-            )
+    for kind, shapes in files:
+        margin_m = MARGIN_M * (kind in COVER_KINDS)
+        site.check_overlap(shapes.name, shapes.frame.crs, shapes.frame.total_bounds, margin_m)
     if survey:
         site.check_overlap(survey.name, survey.dsm.grid.crs, grid_bounds(survey.dsm.grid))
     return site
+
+
+def _doubts(kind: str, shapes: Shapes) -> Iterator[str]:
+    """What a user would not expect of how a file is read."""
+    name, frame = shapes.name, shapes.frame
+    is_flat = shapely.get_dimensions(frame.geometry.to_numpy()) < 2
+    if is_flat.all() and kind in ("buildings", "coverage", "boundary"):
+        raise InputError(f"{name} holds points or lines alone; give the {kind} as polygons.")
+    if kind != "trees" and is_flat.any() and (count := sum(shapes.classes[is_flat] != "coastline")):
+        yield f"Left out of {name}: {count:,} with no area, such as lines."
+    if kind == "green" and (named := _class_of_file(shapes)):
+        yield f"{name} has no green class of OpenStreetMap's, so all of it is taken as {named}."
+    is_bare_number = (
+        "height" in frame and "height_m" not in frame and kind in ("buildings", "trees")
+    )
+    if is_bare_number and "foot" in frame.crs.axis_info[0].unit_name:
+        yield f"{name} has a CRS in feet, but height is read as metres; else name it height_ft."
+
+
+def _class_of_file(shapes: Shapes) -> str | None:
+    """Of green ground that has none. Land cover in classes of its own may hold anything."""
+    is_mixed = re.search("land.?cover|natural", shapes.name, re.I) and any(shapes.classes)
+    return None if is_mixed or shapes.classes.isin(GREEN).any() else _named_class(shapes.name)
+
+
+def _named_class(name: str) -> str:
+    return next(each for words, each in _CLASS_OF_FILE.items() if re.search(words, name, re.I))
+
+
+def _each_once(parts: list[Shapes], notes: list[str]) -> list[Shapes]:
+    """Where files of buildings overlap, the one with the larger share of heights counts."""
+    kept: list[Shapes] = []
+    for part in sorted(parts, key=lambda part: part.frame.height_m.isna().mean()):
+        middles, again = part.frame.representative_point(), np.zeros(len(part.frame), bool)
+        for other in kept:
+            again[other.frame.sindex.query(middles, "within")[0]] = True
+        if again.any():
+            notes.append(f"Left out of {part.name}: {again.sum():,} that another file has too.")
+        kept.append(Shapes(part.name, part.frame[~again]))
+    return kept
 
 
 def _extent(name: str, files: list[tuple[str, Shapes]], survey: Survey | None) -> tuple[CRS, Array]:
@@ -166,7 +217,11 @@ def _extent(name: str, files: list[tuple[str, Shapes]], survey: Survey | None) -
         # A file that lies elsewhere adds nothing here, and is named later.
         first = boxes("buildings")[0]
         near = first.buffer(MARGIN_M, join_style="mitre")
-        parts = [box for box in boxes("buildings", "coverage") if box.intersects(near)]
+        parts = boxes("buildings", "coverage")
+        if survey:
+            seen = survey.dsm.grid
+            parts.append(shapely.box(*transform_bounds(seen.crs, crs, *grid_bounds(seen))))
+        parts = [box for box in parts if box.intersects(near)]
         if not boxes("coverage"):
             parts += [near.intersection(box) for box in boxes("trees", *COVER_KINDS)]
         return crs, _snapped(shapely.total_bounds(parts), np.zeros(2))
@@ -186,11 +241,12 @@ def _tidied(kind: str, shapes: Shapes, crs: CRS) -> GeoDataFrame:
     elif kind in ("buildings", "trees"):
         columns = {"height_m": shapes.heights_m(), "radius_m": shapes.metres("radius_m")}
     else:
-        named = (
-            each for words, each in _CLASS_OF_FILE.items() if re.search(words, shapes.name, re.I)
-        )
-        classes = shapes.classes.replace("", next(named) if kind == "green" else "")
+        classes = shapes.classes
+        if kind == "green":
+            is_named = (classes == "") | bool(_class_of_file(shapes))
+            classes = classes.mask(is_named, _named_class(shapes.name))
         detail = shapes.column("subclass").astype("string").str.strip().str.lower()
         columns = {"class": classes, "subclass": detail.fillna(classes)}
     placed = shapes.frame.geometry.to_crs(crs).force_2d()
-    return GeoDataFrame(columns, geometry=placed.to_numpy(), crs=crs)
+    frame = GeoDataFrame(columns, geometry=placed.to_numpy(), crs=crs)
+    return frame.explode() if (frame.geom_type == "MultiPoint").any() else frame

@@ -8,7 +8,7 @@ from pathlib import Path
 from heatcore.downscale.city.surfaces import COARSEST_M
 from heatcore.downscale.city.survey import Reading, read_survey
 from heatcore.downscale.climate import Climate, read_maps, read_urbclim
-from heatcore.downscale.site import COVER_KINDS, Site, grid_bounds, kind_of, read_site
+from heatcore.downscale.site import COVER_KINDS, Site, kind_of, read_site
 from heatcore.io.archives import ARCHIVES, gathered
 from heatcore.io.errors import InputError
 from heatcore.io.knmi import MOST_BYTES, Station, is_knmi, read_knmi
@@ -20,7 +20,7 @@ COARSEST_SKY_M = 5.0  # a surface model this coarse still gives the sky, but no 
 _RASTER_WORDS = {
     "survey": "dsm",
     "zones": "lcz",
-    "maps": "urbclim|temp|(?<![a-z])(tas|air|t2m)",
+    "maps": "urbclim|^(?!.*(surface|skin|lst)).*temp(?!l)|(?<![a-z])(tas|air(?!port)|t2m)",
 }
 _TEXT = re.compile(r".*\.(txt|csv|tsv)", re.IGNORECASE)
 
@@ -110,8 +110,7 @@ def open_study(
     if paths := _of_role(files, "urbclim"):
         climate = read_urbclim(paths, grid, site.base, between(progress, 0.5, 1))
     elif paths := _of_role(files, "maps"):
-        climate = read_maps(paths)
-        site.check_overlap(climate.name, climate.grid.crs, grid_bounds(climate.grid))
+        climate = read_maps(paths, grid, site.base)
     if paths := _of_role(files, "zones"):
         zones = read_raster(paths[0], over=grid).raster
         site = replace(site, zones=Raster(zones.values[0], zones.grid))

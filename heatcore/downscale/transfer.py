@@ -11,15 +11,17 @@ from heatcore.downscale.mapping import anomaly_maps
 from heatcore.downscale.model import Model
 from heatcore.downscale.predictors import inputs_at
 from heatcore.downscale.results import Result, averaged, neighbourhood_verdict
+from heatcore.downscale.site import Site
 from heatcore.downscale.travelling import Travelling
 from heatcore.io.errors import InputError
-from heatcore.io.grid import Array
+from heatcore.io.grid import EARTH, Array
 from heatcore.io.knmi import Station
 from heatcore.io.progress import Progress
 from heatcore.io.raster import Raster
 
 ASSUMED_REFERENCE_C = 20.0
 RURAL_SHARE = 0.05  # with no station on the map, its coolest ground stands for the country
+FARTHEST_KM = 200  # of a station whose night may stand for the city's
 USUAL_WITHIN_DEG = 30
 STEADY = 0.8  # the wind's mean vector over its mean speed
 
@@ -38,8 +40,15 @@ def _is_steady(days: pd.DataFrame | pd.Series) -> Array:
     )
 
 
-def station_day(station: Station, day: date | None) -> date:
+def station_day(station: Station, site: Site, day: date | None) -> date:
     """By default the warmest night in a steady wind from the station's usual quarter."""
+    if station.lonlat:
+        away_km = EARTH.inv(*station.lonlat, *site.grid().centre_lonlat)[2] / 1000
+        if away_km > FARTHEST_KM:
+            raise InputError(
+                f"{station.file} is of {station.name}, {away_km:,.0f} km from {site.base}; take "
+                "it out, or give a nearer station."
+            )
     days = station.days.dropna(subset="min")
     if days.empty:
         raise InputError(f"{station.file} has no minimum temperature; download it with TN.")
@@ -70,14 +79,16 @@ def transfer(
     maps = anomaly_maps(ground, area.wide, {"min": (model, own)}, area.wanted, progress)
 
     rural_k, where = float(np.nanquantile(maps["min"], RURAL_SHARE)), "Its coolest twentieth"
+    measured = f"measured at {station.name}" if station else ""
     if station and (cell := checks.cell_of(station, ground.grid, ground.covered)):
         near = [name for name in model.names if "@" in name]
         cells = checks.cells_round(cell, ground)
         there = inputs_at(ground, area.wide.with_values(own), near, cells)
         rural_k, where = float(model.anomaly_k(there.values).mean()), f"At {station.name} it"
+        measured = "measured"
     source = "as given"
     if reference_c is None and weather is not None:
-        reference_c, source = float(weather["min"]), f"the minimum that KNMI measured on {day}"
+        reference_c, source = float(weather["min"]), f"the minimum that KNMI {measured} on {day}"
     elif reference_c is None:
         reference_c, source = ASSUMED_REFERENCE_C, "which is assumed: add a KNMI file, or give it"
     excess_k = Raster(maps["min"] - np.float32(rural_k), ground.grid)

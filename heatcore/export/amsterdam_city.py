@@ -85,13 +85,12 @@ class SavedCity(City):
 
     @cached_property
     def _mapped(self) -> Solids | None:
-        from heatcore.downscale.drawing import CROWN_RADIUS_M, TREE_M
+        from heatcore.downscale.drawing import stems
         from heatcore.downscale.heights import with_heights
 
         if not (solids := self._unmeasured):
             return None
-        trees = solids.trees.fillna({"height_m": TREE_M, "radius_m": CROWN_RADIUS_M})
-        return Solids.of(with_heights(solids.buildings), trees)
+        return Solids.of(with_heights(solids.buildings), stems(solids.trees))
 
     @property
     def outlines(self) -> list[Outline]:

@@ -13,6 +13,7 @@ from heatcore.io.table import read_table
 
 MOST_BYTES = 50_000_000
 LEGEND_BYTES = 30_000
+MOST_TENTHS = 600  # of a °C or a m/s
 # Files of one station, etmgeg_240.txt, do not say where it is.
 KNOWN = {240: ("Schiphol", (4.790, 52.318))}
 TENTHS = {"mean": "TG", "min": "TN", "max": "TX", "wind_m_s": "FG", "drift_m_s": "FHVEC"}
@@ -62,6 +63,9 @@ def read_knmi(path: Path) -> Station:
         if column := table.find(code):
             values = table.numbers(column)
             table.refuse(column, values % 1 > 0, "but KNMI writes whole tenths; use its own file")
+            table.refuse(
+                column, abs(values) > MOST_TENTHS, "which no weather gives; leave it empty"
+            )
             days[name] = values / 10 if name in TENTHS else np.where(values > 0, values, np.nan)
 
     name, lonlat = KNOWN.get(numbers[0], (f"Station {numbers[0]}", None))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +23,7 @@ from heatcore.io.raster import MAX_PIXELS, Raster
 
 MOST_BYTES = 100_000_000_000
 GRID_CRS = CRS.from_epsg(3035)  # the files do not state it
+EARLY = timedelta(minutes=15)  # a stamp may fall this far short of its hour, or lie within it
 WEATHER = ("sfcWind", "russ")
 _FILE = re.compile(r".*\.nc4?", re.IGNORECASE)
 
@@ -60,9 +61,15 @@ class UrbClim:
         return sorted(day for day, count in counts.items() if count == 24)
 
     def daily(self, day: date, window: Window) -> dict[str, Daily]:
-        """The mean, min and max of a whole day. The last two take their own hour's weather."""
+        """The mean, min and max of a whole day, or nothing if an hour of it is blank.
+
+        The last two take their own hour's weather.
+        """
         hours = [datetime(day.year, day.month, day.day, hour, tzinfo=UTC) for hour in range(24)]
-        air_c = self.hourly_c(hours, window)
+        kelvin = _read("tas", [self.hours[hour] for hour in hours], window)
+        if not np.nan_to_num(kelvin).any((1, 2)).all():
+            return {}
+        air_c = air_celsius(kelvin, self.hours[hours[0]][0].name)
         wind, humidity = (
             _read(name, [known[hour] for hour in hours], window)
             if (known := self.weather.get(name, {})).keys() >= set(hours)
@@ -122,7 +129,7 @@ def _hours(file: xarray.Dataset, path: Path) -> Hours:
         raise InputError(f"{path.name} has times with no unit; use it as published.")
     return {
         datetime(t.year, t.month, t.day, t.hour, tzinfo=UTC): (path, position)
-        for position, t in enumerate(times.round("h"))
+        for position, t in enumerate(times + EARLY)
     }
 
 

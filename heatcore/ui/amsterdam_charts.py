@@ -63,7 +63,7 @@ def _importance(shares: dict[str, float]) -> None:
         marker_color=OURS,
         hovertemplate="%{x:.0f}%<extra></extra>",
     )
-    _show(figure, "Share of the model's gain (%)", "", 250)
+    _show(figure, "Share of the error that shuffling adds (%)", "", 250)
 
 
 def _neighbourhoods(frame: pd.DataFrame, unit: Unit) -> None:

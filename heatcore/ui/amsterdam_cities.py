@@ -1,5 +1,6 @@
 """Choosing what the Amsterdam page shows: our saved result, a study folder, the sample, uploads."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,13 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from heatcore.export.amsterdam_city import City, SavedCity
-from heatcore.io.errors import MissingCrsError
+from heatcore.io.errors import InputError, MissingCrsError
+from heatcore.io.memory import give_back_memory
 from heatcore.io.paths import data_dir
 from heatcore.io.progress import Progress
 from heatcore.io.units import AIR_LIMITS_C, Unit
 from heatcore.ui.board import Board
-from heatcore.ui.frame import OWN, SAMPLE, place_picker, saved_label, upload_popover
+from heatcore.ui.frame import OWN, SAMPLE, place_picker, row, saved_label, upload_popover
 from heatcore.ui.messages import notice
 
 AMSTERDAM, SAVED = "Amsterdam", saved_label("Amsterdam")
@@ -22,17 +24,31 @@ FILES_ADVICE = (
     "LiDAR as LAS, LAZ or dsm.tif. UrbClim as NetCDF, its zip or air.tif. Layers with buildings, "
     "water, landuse, landcover or trees in their names. A KNMI station file."
 )
+# What the page offers in place of the commands' options.
+PAGE_WORDS = {
+    "give --estimate-ground": "tick “Estimate the ground” under Upload",
+    "choose a part with --bounds": "upload a part of it",
+    "or --crs": "or the one given here",
+    r"(, or give| and| \(see) --[a-z-]+\)?|--crs ": "",
+}
 
-_board: Board[City] = Board(most=3)  # a whole city's maps take some 600 MB
+_board: Board[City] = Board(most=3)  # a whole city takes some 400 MB
+
+
+def in_page_words(message: str) -> str:
+    for option, words in PAGE_WORDS.items():
+        message = re.sub(option, words, message)
+    return message
 
 
 def _folders() -> dict[str, Path]:
-    found = sorted(data.glob("downscale/*/")) if (data := data_dir()) else []
+    found = sorted(data.glob("downscale/[!.]*/")) if (data := data_dir()) else []
     return {folder.name.replace("_", " ").title(): folder for folder in found}
 
 
 def _changed_ns(label: str) -> tuple[int, ...]:
-    files = sorted(folder.iterdir()) if (folder := _folders().get(label)) else []
+    """Hidden files come and go while a download runs."""
+    files = sorted(folder.glob("[!.]*")) if (folder := _folders().get(label)) else []
     return tuple(file.lstat().st_mtime_ns for file in files)
 
 
@@ -61,7 +77,14 @@ def _start(visitor: Path, label: str, before: City | None = None, **asked: Any) 
             request = Request(files=sample.sample_files(), name=sample.NAME)
         else:
             request = replace(Request(_folders().get(label)), **asked)
-        return City(request.run(progress, amsterdam.downscale), request)
+        try:
+            result = request.run(progress, amsterdam.downscale)
+        except InputError as error:
+            error.args = (in_page_words(str(error)),)
+            raise error.with_traceback(None) from None  # its frames hold the city's layers
+        finally:
+            give_back_memory()
+        return City(replace(result, notes=[*map(in_page_words, result.notes)]), request)
 
     _board.start(_key(visitor, label), work)
 
@@ -69,7 +92,7 @@ def _start(visitor: Path, label: str, before: City | None = None, **asked: Any) 
 def city_picker(visitor: Path) -> str:
     def chosen() -> None:
         label = st.session_state[CHOICE]
-        if label not in (SAVED, OWN) and _key(visitor, label) not in _board.results:
+        if label not in (SAVED, OWN) and _key(visitor, label) not in _board:
             _start(visitor, label)
 
     has_own = _key(visitor, OWN) in _board or st.session_state.get(CHOICE) == OWN
@@ -100,7 +123,9 @@ def open_city(visitor: Path, label: str, waiting_in: DeltaGenerator) -> City | N
 
 
 def day_picker(visitor: Path, label: str, city: City) -> None:
-    days, key = city.result.days, f"amsterdam.day {id(city)}"
+    """It shows the map's own day, also after another was asked for in vain."""
+    is_busy = _key(visitor, label) in _board.jobs
+    days, key = city.result.days, f"amsterdam.day {id(city)} {is_busy}"
     if len(days) > 1:
         st.date_input(
             "Day",
@@ -110,7 +135,7 @@ def day_picker(visitor: Path, label: str, city: City) -> None:
             key,
             on_change=lambda: _start(visitor, label, city, day=st.session_state[key]),
             format="YYYY-MM-DD",
-            disabled=_board.is_busy(_key(visitor, label)),
+            disabled=is_busy,
             label_visibility="collapsed",
             width=120,
         )
@@ -128,19 +153,20 @@ def _map_uploads(visitor: Path, crs: str = "") -> None:
         reference_c=state["amsterdam.rural_c"],
         compare=state["amsterdam.compare"],
     )
-    state.update({CHOICE: OWN, MENU: False})
+    state.update({CHOICE: OWN, MENU: False, "amsterdam.has_crs": bool(crs)})
 
 
 def _show_status(visitor: Path, label: str) -> None:
-    """LiDAR that names no coordinate system is asked about on the spot."""
+    """LiDAR that names no coordinate system is asked about on the spot, until it is mapped."""
 
     def answered() -> None:
         _map_uploads(visitor, st.session_state["amsterdam.crs"])
 
-    fault = _board.faults.get(_key(visitor, label))
-    if isinstance(fault, MissingCrsError) and st.session_state["amsterdam.files"]:
+    fault, state = _board.faults.get(_key(visitor, label)), st.session_state
+    asks = isinstance(fault, MissingCrsError) or (fault and state.get("amsterdam.has_crs"))
+    if asks and label == OWN and state.get("amsterdam.files"):
         with st.form("amsterdam.question"):
-            notice(f"{str(fault).partition(';')[0]}. Which is it in?")
+            notice(str(fault))
             hint = "EPSG:28992 for Dutch AHN"
             st.text_input(
                 "Coordinate system", key="amsterdam.crs", placeholder=hint, persist_state="page"
@@ -167,10 +193,14 @@ def upload_menu(visitor: Path, unit: Unit) -> None:
         st.checkbox("Estimate the ground of unclassified points", key="amsterdam.ground")
         st.checkbox("Also score the paper's other models (minutes)", key="amsterdam.compare")
         is_busy = _board.is_busy(_key(visitor, OWN))
-        st.button(
-            "Map",
-            type="primary",
-            disabled=is_busy or not files,
-            on_click=_map_uploads,
-            args=[visitor],
-        )
+        with row():
+            st.button(
+                "Map",
+                type="primary",
+                disabled=is_busy or not files,
+                on_click=_map_uploads,
+                args=[visitor],
+            )
+            st.caption(
+                "Still mapping the last ones" if is_busy else f"Files received: {len(files)}"
+            )

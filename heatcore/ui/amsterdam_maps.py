@@ -69,7 +69,7 @@ class Maps:
         layers = self.city.result.layers
         self.layer = name = self.bar.selectbox(
             "Layer",
-            layers,
+            list(layers),
             format_func=lambda name: f"{FEATURES[name].title} ({FEATURES[name].symbol})",
             label_visibility="collapsed",
             width=230,

@@ -2,6 +2,7 @@
 
 import json
 
+import geopandas
 import numpy as np
 import pytest
 import shapely
@@ -10,11 +11,13 @@ from rasterio.crs import CRS
 
 from heatcore import InputError, read_scene
 from heatcore.campus.layers import read_layers
-from heatcore.campus.readings import read_readings
+from heatcore.campus.readings import Answers, read_readings
 from heatcore.campus.stations import read_stations
 from heatcore.io.files import named_file
 from heatcore.io.grid import Grid
 from heatcore.io.raster import Raster, read_raster, warp
+from heatcore.io.shapes import Shapes
+from heatcore.subgrid.rasters import read_bands
 from tests.helpers import (
     NAMES,
     ORIGIN,
@@ -153,3 +156,107 @@ def test_elevation_in_feet_with_a_fill_value(tmp_path):
         f"lon,lat,Elevation (ft)\n{corners}-84.395,33.775,-9999"
     )
     np.testing.assert_allclose(read_layers(tmp_path, grid).elevation_m, 304.8, rtol=1e-6)
+
+
+def logged(header, cells, **answers):
+    rows = "".join(f"2019-07-04 15:{n}0,{row}\n" for n in range(3) for row in cells.split("|"))
+    return read_readings([csv(f"{header}\n{rows}")], Answers(**answers))
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "unit", "stations"),
+    [
+        ("time_utc,D,E,F", "10,10,10", "C", "D|E|F"),
+        ("time_utc,Site A,Site B,Site C", "50,50,50", "F", "Site A|Site B|Site C"),
+        ("time_utc,temp_B,temp_C", "50,50", "F", "B|C"),
+        ("time_utc,lot_k_air_c,site_f_air_c,Hall C (°F)", "10,10,50", None, "Hall C|lot_k|site_f"),
+        ("time_utc,park_c,roof_c", "10,10", None, "park_c|roof_c"),
+        ("time_utc,Temp In,Temp Out", "10,10", "C", "In|Out"),
+        ("time_utc,Outdoor Temperature (°C),Feels Like (°C),UV", "10,8,3", None, "Outdoor"),
+        ("time_utc,air_c,air_f", "10,50", None, "mine"),
+        ("time_utc,station,Temp (surface) °C,Temp (air) °C", "a,44,10", None, "a"),
+        ("time_utc,temp", "50 °F", "C", "mine"),
+        ("Alarm at 100 °F\ntime_utc,temp", "10", "C", "mine"),
+    ],
+)
+def test_only_the_air_is_read_and_a_letter_in_a_name_is_no_unit(header, cells, unit, stations):
+    readings, _ = logged(header, cells, unit=unit)
+    assert "|".join(readings.station_id.unique()) == stations
+    np.testing.assert_allclose(readings.air_c, 10)
+
+
+def test_the_time_of_an_export_is_not_the_loggers_zone():
+    readings, _ = logged("Exported 2019-08-01 12:00 UTC\ntime,air_c", "10", zone="GMT-4")
+    assert readings.time_utc[0].hour == 19
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "cause"),
+    [
+        ("time_utc,site,sensor,air_c", "roof,HOBO,25|park,HOBO,22", "as from several stations"),
+        ("time_utc,T", "253", "does not say whether"),
+    ],
+)
+def test_readings_that_could_mean_two_things_are_refused(header, cells, cause):
+    with pytest.raises(InputError, match=cause):
+        logged(header, cells)
+
+
+@pytest.mark.parametrize(
+    ("name", "scale", "offset"),
+    [("LST (°F)", 1.8, 32), ("LST_K", 1, 273.15), ("ST_B10", 1, 0), ("Surface temperature", 1, 0)],
+)
+def test_a_thermal_band_under_another_name_with_an_undeclared_fill(tmp_path, name, scale, offset):
+    bands = synthetic_town()
+    bands[5] = (bands[5] - 20) * scale + offset
+    bands[5, 30:34], bands[3, 40:42] = -1, -9999
+    scene = read_scene(write_tif(tmp_path / "a.tif", bands, [*NAMES[:5], name]))
+    assert scene.lst_c[[0, 31, 41, 63], 0] == pytest.approx(
+        [10, np.nan, np.nan, 20], 1e-4, None, True
+    )
+    assert scene.valid.sum() == 62 * 64
+
+
+def test_a_band_that_is_unused_or_may_be_in_fahrenheit_is_named(tmp_path):
+    assert (
+        "Not used: B10."
+        in read_scene(write_tif(tmp_path / "a.tif", TOWN, [*NAMES[:5], "B10"])).notes[0]
+    )
+    cool_f = TOWN + np.float32([0] * 5 + [15])[:, None, None]
+    assert "read as 55 °C" in read_scene(write_tif(tmp_path / "b.tif", cool_f, NAMES)).notes[0]
+
+
+def buildings(crs, column, value):
+    frame = geopandas.GeoDataFrame({column: [value]}, geometry=[shapely.box(0, 0, 9, 9)], crs=crs)
+    return Shapes("mine.shp", frame)
+
+
+@pytest.mark.parametrize(
+    ("crs", "column", "value"),
+    [
+        (2263, "height (ft)", 50),
+        (2263, "height_m", 15.24),
+        (2263, "height", "50 ft"),
+        (3857, "building_h", 15.24),
+    ],
+)
+def test_heights_of_buildings_are_metres_however_they_are_named(crs, column, value):
+    assert buildings(crs, column, value).heights_m() == pytest.approx([15.24])
+
+
+def test_bare_heights_in_a_crs_of_feet_are_asked_about():
+    with pytest.raises(InputError, match="height_ft or height_m"):
+        buildings(2263, "height", 50).heights_m()
+
+
+def test_a_height_raster_in_feet_whose_open_ground_is_no_data(tmp_path):
+    path, notes = tmp_path / "building_height.tif", []
+    write_tif(path, np.float32([[[50, 0], [0, 0]]]), None, IN_FEET, Affine.scale(3) @ ORIGIN, 0)
+    assert read_bands(path, notes)["height"].values.ravel() == pytest.approx([15.24, 0, 0, 0])
+    assert notes == ["The height in building_height.tif is read as feet."]
+
+
+def test_the_air_map_does_not_replace_its_stations(tmp_path):
+    (stations := tmp_path / "stations.csv").write_text("lon,lat,air_c\n-74.99,40.645,25\n")
+    scene = write_tif(tmp_path / "town.tif", TOWN, NAMES)
+    assert "is an input" in refusal("air", scene, "--stations", stations, "--out", stations)

@@ -82,12 +82,10 @@ def read_layers(folder: Path, grid: Grid) -> Layers:
     if path := find(("elevation*",), (".tif", ".tiff")):
         with suppress(NoOverlapError):
             file = read_raster(path, over=grid)
-            in_feet = file.units[0].strip().lower() in ("ft", "feet", "foot")
-            raster = Raster(file.raster.values * (FOOT_M if in_feet else 1), file.raster.grid)
-            raster.values[(raster.values < ELEVATION_M[0]) | (raster.values > ELEVATION_M[1])] = (
-                np.nan
-            )
-            elevation_m = _completed(raster.on(grid, "bilinear").values[0], grid)
+            values = file.raster.values[0] * (FOOT_M if file.is_in_feet(0) else 1)
+            values[(values < ELEVATION_M[0]) | (values > ELEVATION_M[1])] = np.nan
+            raster = Raster(values, file.raster.grid)
+            elevation_m = _completed(raster.on(grid, "bilinear").values, grid)
     elif path := find(("elevation*",), (".csv",)):
         table = read_table(path)
         header = table.column(

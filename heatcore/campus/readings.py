@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from heatcore.campus.stations import STATION, plain_id
 from heatcore.io.errors import InputError
 from heatcore.io.files import Source
 from heatcore.io.grid import Array
-from heatcore.io.table import AIR, Table, csv_bytes, read_table, stated_unit, words
+from heatcore.io.table import AIR, OTHER_SENSORS, Table, csv_bytes, read_table, stated_unit, words
 from heatcore.io.times import parse_zone, read_stamps
 
 MAX_READINGS = 20_000_000
@@ -24,7 +25,6 @@ _MOMENT = ("time_utc", "timestamp", "date time", "date and time", "utc", "zeitst
 _DATE = ("date", "datum", "day", "fecha")
 _TIME = ("time", "local time", "time local", "tijd", "zeit", "uhrzeit", "heure", "hora")
 _BOOKKEEPING = ("#", "row", "no", "index", "record", "id", "unnamed 0")
-_OTHER_SENSORS = {"dew", "dewpt", "dewpoint", "wind", "pressure", "rain", "battery", "globe"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class _Series:
     station: str | Array
     air: str
     rh: str | None
+    unit: str | None  # that its header states
 
 
 def read_readings(
@@ -60,7 +61,7 @@ def read_readings(
     unused = set(answers.shifts)
     for source in sources:
         table = read_table(source)
-        frame = _readings_of(table, answers)
+        frame = _readings_of(table, answers, notes)
         for name, shift in answers.shifts.items():
             moved = (frame.station_id == name) | (table.name == name)
             frame.loc[moved, "time_utc"] += shift
@@ -88,20 +89,27 @@ def read_readings(
     key = (station << 40) + readings.time_utc.to_numpy("datetime64[s]").astype(np.int64)
     order = np.argsort(key, kind="stable")
     repeated = np.r_[False, np.diff(key[order]) == 0]
+    differs = abs(np.diff(readings.air_c.to_numpy()[order], prepend=0)) > 0.01
+    if (repeated & differs).mean() > 0.25:
+        raise InputError(
+            f"{table.name if len(frames) == 1 else 'The set of files'} has differing readings for "
+            "the same times, as from several stations; tell them apart in a column station_id."
+        )
     if repeated.any():
         notes.append(f"{repeated.sum():,} rows repeat a station and time; the first was kept.")
     return readings.iloc[order[~repeated]].reset_index(drop=True), notes
 
 
-def _readings_of(table: Table, answers: Answers) -> pd.DataFrame:
+def _readings_of(table: Table, answers: Answers, notes: list[str]) -> pd.DataFrame:
     when = _time_columns(table)
-    stamps, series = read_stamps(table, when, answers.date_order), _series(table, when)
-    in_title = next(
-        filter(None, map(stated_unit, re.findall(r"[°º] ?[CF]", str(table.titles)))), None
-    )
-    unit = in_title or answers.unit or table.temperature_unit(series[0].air)
+    stamps, series = read_stamps(table, when, answers.date_order), _series(table, when, notes)
+    in_title = re.search(r"(?<!\d)(?<!\d )[°º] ?([CF])", str(table.titles))  # not `Alarm: 90 °F`
+    usual = in_title[1] if in_title else answers.unit
+    units = [each.unit or table.unit_in_cells(each.air) or usual for each in series]
+    if not all(units):
+        usual = table.only_fitting_unit(series[units.index(None)].air)
     unknown = {}
-    if not unit:
+    if not (usual or all(units)):
         unknown["--unit C or F"] = "whether its temperatures are in °C or °F"
     if stamps.lacks_zone and not answers.zone:
         unknown["--zone (such as America/New_York or GMT-4)"] = "which time zone its clock keeps"
@@ -113,31 +121,18 @@ def _readings_of(table: Table, answers: Answers) -> pd.DataFrame:
     first = series[0].station
     zone = parse_zone(answers.zone) if answers.zone else None
     times = stamps.utc(zone, None if isinstance(first, str) else first)
-    if isinstance(first, str):
-        _check_one_station(table, times, series[0].air)
     frames = [
         pd.DataFrame(
             {
                 "station_id": pd.Series(each.station, range(len(table)), str),
                 "time_utc": times,
-                "air_c": table.temperatures_c(each.air, unit),
+                "air_c": table.temperatures_c(each.air, unit or usual),
                 "rh_pct": _humidity_pct(table, each.rh) if each.rh else np.nan,
             }
         )
-        for each in series
+        for each, unit in zip(series, units, strict=True)
     ]
     return pd.concat(frames, ignore_index=True)
-
-
-def _check_one_station(table: Table, times: pd.DatetimeIndex, air: str) -> None:
-    """Several stations under a column that is not known would be read as one."""
-    if (repeated := times.duplicated() & times.notna()).mean() > 0.25:
-        copied = pd.DataFrame({"time": times, "air": table.numbers(air)}).duplicated()
-        if (repeated & ~copied).mean() > 0.25:
-            raise InputError(
-                f"{table.name} has differing readings for the same times, as from several "
-                "stations; name the column that tells them apart station_id."
-            )
 
 
 def _humidity_pct(table: Table, column: str) -> Array:
@@ -161,7 +156,7 @@ def _time_columns(table: Table) -> list[str]:
     return [find(_MOMENT) or time or date or other or table.column("time_utc")]
 
 
-def _series(table: Table, when: list[str]) -> list[_Series]:
+def _series(table: Table, when: list[str], notes: list[str]) -> list[_Series]:
     """One for a tidy table or a logger's export; one for each station of a wide table."""
     airs, rh = table.find_all("air_c", *AIR), table.find(*HUMIDITY)
     ids = table.find("id")
@@ -169,28 +164,54 @@ def _series(table: Table, when: list[str]) -> list[_Series]:
     if column := table.find(*STATION, "name") or repeating_ids:
         stations = table.text(column)
         table.refuse(column, stations == "", "so the row belongs to no station; fill or remove it")
-        return [_Series(stations, table.column("air_c", *AIR), rh)]
-    if len(airs) == 1:
-        return [_Series(_logger_name(table, airs[0]), airs[0], rh)]
+        air = table.column("air_c", *AIR)
+        return [_Series(stations, air, rh, stated_unit(air))]
+    names_no_station = airs and words(_wide_header(airs[0]).station) in (["c"], ["f"])
+    if len(airs) == 1 or names_no_station:
+        return [_Series(_logger_name(table, airs[0]), airs[0], rh, stated_unit(airs[0]))]
+    return _wide_series(table, when, notes)
 
-    found: dict[bool, dict[str, str]] = {False: {}, True: {}}
+
+class _Header(NamedTuple):
+    station: str
+    is_humidity: bool
+    rest: str  # the quantity and the unit, if it names them
+
+
+def _wide_series(table: Table, when: list[str], notes: list[str]) -> list[_Series]:
     ignored = {*when, *table.find_all(*_BOOKKEEPING, *_MOMENT, *_DATE, *_TIME)}
-    for header in table.cells:
-        is_remark = not table.parsed(header, lambda text: text.str.match(r"[-−]?[.,]?\d")).any()
-        if not (header in ignored or is_remark or _OTHER_SENSORS & set(words(header))):
-            station, is_humidity = _wide_header(header)
-            if not station or found[is_humidity].setdefault(station, header) != header:
-                raise InputError(
-                    f"{table.name} has a column {header[:30]} that is no single station's; "
-                    "add a station_id column, or name each column like roof_air_c or roof_rh_pct."
-                )
+    headers = {
+        header: _wide_header(header)
+        for header in table.cells
+        if header not in ignored
+        and table.parsed(header, lambda text: text.str.match(r"[-−]?[.,]?\d")).any()
+    }
+    others = [h for h in headers if OTHER_SENSORS & set(words(h)) and "air" not in words(h)]
+    if any(each.rest and not each.is_humidity for h, each in headers.items() if h not in others):
+        others += [h for h, each in headers.items() if not each.rest and h not in others]
+    if others:
+        notes.append(
+            f"{table.name}: not read as stations: {', '.join(each[:30] for each in others[:8])}."
+        )
+    found: dict[bool, dict[str, str]] = {False: {}, True: {}}
+    for header, (station, is_humidity, _) in headers.items():
+        if header not in others and found[is_humidity].setdefault(station, header) != header:
+            raise InputError(
+                f"{table.name} has a column {header[:30]} that is no single station's; "
+                "add a station_id column, or name each column like roof_air_c or roof_rh_pct."
+            )
     if not found[False]:
         table.column("air_c")
-    return [_Series(name, header, found[True].get(name)) for name, header in found[False].items()]
+    letters = {stated_unit(header) for header in found[False].values()}  # as in roof_c, park_c
+    shared = letters.pop() if len(letters) == 1 else None
+    return [
+        _Series(name, header, found[True].get(name), stated_unit(headers[header].rest) or shared)
+        for name, header in found[False].items()
+    ]
 
 
-def _wide_header(header: str) -> tuple[str, bool]:
-    """`roof_air_c`, `RH (roof)` or plain `roof`: the station, and whether it is humidity."""
+def _wide_header(header: str) -> _Header:
+    """Of `roof_air_c`, `RH (roof)` or plain `roof`. The F of `Site F` is part of its name."""
     serial = re.search(r"S/N: *(\w+)", header)
     names = "|".join(
         re.sub("[ _]", "[ _]?", name)
@@ -207,7 +228,10 @@ def _wide_header(header: str) -> tuple[str, bool]:
     assert match
     what = words(match["what"])
     is_humidity = "%" in match["what"] or bool({"rh", *HUMIDITY} & set(what))
-    return serial[1] if serial else match["who"], is_humidity
+    rest = header[: match.start("who")] + header[match.end("who") :]
+    if serial:  # a logger's own header, whose unit stands before its label
+        return _Header(serial[1], is_humidity, header)
+    return _Header(match["who"], is_humidity, rest)
 
 
 def _logger_name(table: Table, air: str) -> str:

@@ -10,7 +10,7 @@ import typer
 
 from heatcore.cli.common import progress_bar
 from heatcore.io.errors import InputError
-from heatcore.io.files import write_files
+from heatcore.io.files import spare_inputs, write_files
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -100,11 +100,6 @@ def _moment(text: str, zone: str | None) -> "pd.Timestamp":
     return parse_moment(text, zone or "UTC", "--at")
 
 
-def _spare_inputs(out: Path, *inputs: Path) -> None:
-    if out.exists() and any(each.exists() and out.samefile(each) for each in inputs):
-        raise InputError(f"{out} is an input, and would be lost; write to another file.")
-
-
 def _spells(checked: "Checked") -> list[str]:
     longest = checked.left_out.nlargest(SPELLS_SHOWN, "readings")
     lines = [
@@ -133,7 +128,7 @@ def stations(
     from heatcore.campus.quality import check
     from heatcore.campus.readings import read_readings, readings_csv
 
-    _spare_inputs(out, *files)
+    spare_inputs(out, files)
     readings, notes = read_readings(files, _answers(unit, zone, date_order, shift))
     checked = check(readings)
     if (sound := checked.sound).empty:
@@ -144,7 +139,7 @@ def stations(
             f"like --shift {spell.station_id}=-30d."
         )
     if left_out:
-        _spare_inputs(left_out, *files)
+        spare_inputs(left_out, files)
         write_files(out.parent, {})
         write_files(left_out.parent, {left_out.name: readings_csv(checked.left_out)})
     write_files(out.parent, {out.name: readings_csv(sound)})
@@ -168,7 +163,7 @@ def forecast(
     from heatcore.campus.readings import readings_csv
     from heatcore.campus.record import utc_text
 
-    _spare_inputs(out, readings, stations)
+    spare_inputs(out, [readings, stations])
     time, ahead = _moment(at, zone), _duration(horizon, "--horizon")
     network = _open(readings, stations, None, _answers(unit, zone, date_order))
     result = network.forecast(time, ahead)

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from heatcore.io.errors import InputError
-from heatcore.io.files import write_files
+from heatcore.io.files import spare_inputs, write_files
 from heatcore.io.progress import Progress
 
 if TYPE_CHECKING:
@@ -49,8 +48,7 @@ def progress_bar() -> Iterator[Progress]:
 def write_output(
     out: Path, content: bytes, notes: Iterable[str], inputs: Iterable[Path | None]
 ) -> None:
-    if out.exists() and any(path and out.samefile(path.expanduser()) for path in inputs):
-        raise InputError(f"{out} is an input, and would be lost; give another --out.")
+    spare_inputs(out, inputs)
     write_files(out.parent, {out.name: content})
     for note in notes:
         print(note, file=sys.stderr)

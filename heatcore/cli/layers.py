@@ -54,7 +54,7 @@ def lst(
         tile = read_scene(scene, network.cell_m)
         with on_cluster(scheduler):
             heat_map = lst_map(tile, network, seed, air_c, progress)
-    _write(out, heat_map, list(tile.notes), scene)
+    _write(out, heat_map, list(tile.notes), scene, weights)
 
 
 @cli.command()
@@ -105,4 +105,4 @@ def air(
         model = AirModel.load(weights) if weights else None
         with on_cluster(scheduler):
             heat_map = air_map(tile, model, air_c, time, hints, seed, progress)
-    _write(out, heat_map, [*tile.notes, *notes], scene, coarse)
+    _write(out, heat_map, [*tile.notes, *notes], scene, coarse, stations, weights)

@@ -9,7 +9,7 @@ import numpy as np
 from heatcore.io.errors import InputError
 from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array, Grid
-from heatcore.io.raster import Raster, read_raster
+from heatcore.io.raster import Raster, is_low_fill, read_raster
 from heatcore.io.units import Unit, is_fahrenheit
 
 REAL_AIR_C = (-60.0, 60.0)
@@ -63,14 +63,15 @@ def read_readings(source: Source, near: tuple[float, float]) -> Readings:
 
 def air_celsius(values: Array, name: str, fahrenheit: bool = False) -> Array:
     """Air of over 60 can only be °F, and of over 180 kelvin. Fill values become NaN."""
-    given = values[np.isfinite(values) & (values != 0) & (abs(values) < 500)]
+    values = np.where(is_low_fill(values), np.nan, values)
+    given = values[abs(values) < 500]
     if not given.size:
         raise InputError(f"{name} holds no air temperature; check its nodata value and its scale.")
     middle = float(np.median(given))
     air_c = values - 273.15 if middle > 180 else values
     if middle <= 180 and (fahrenheit or middle > REAL_AIR_C[1]):
         air_c = Unit.FAHRENHEIT.to_celsius(values)
-    real = (air_c > REAL_AIR_C[0]) & (air_c < REAL_AIR_C[1]) & ((values != 0) | (given.min() < 3))
+    real = (air_c > REAL_AIR_C[0]) & (air_c < REAL_AIR_C[1])
     if real.sum() < given.size / 2:
         raise InputError(
             f"{name} has a median of {middle:,.6g}, which is no air temperature; convert it to °C."

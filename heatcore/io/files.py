@@ -52,6 +52,12 @@ def _within(file: BinaryIO, name: str, most_bytes: int) -> bytes:
     return content
 
 
+def spare_inputs(out: Path, inputs: Iterable[Path | None]) -> None:
+    paths = (path.expanduser() for path in inputs if path)
+    if out.exists() and any(path.exists() and out.samefile(path) for path in paths):
+        raise InputError(f"{out} is an input, and would be lost; write to another file.")
+
+
 def write_files(folder: Path, files: Mapping[str, bytes] | Iterable[tuple[str, bytes]]) -> None:
     """All or none. A name may lead into a subfolder."""
     with staged(folder) as staging:

@@ -1,5 +1,6 @@
 """The raster type, and GeoTIFFs in and out."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from rasterio.warp import reproject, transform_bounds
 from heatcore.io.errors import InputError, MissingCrsError
 from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array, Grid, Window, utm_crs
+from heatcore.io.units import FEET
 
 MAX_PIXELS = 25_000_000
 MAX_BANDS = 24
@@ -108,6 +110,11 @@ class RasterFile:
     units: list[str]
     tags: dict[str, str]
     is_picture: bool  # 8-bit values with no scale: brightness, not reflectance
+
+    def is_in_feet(self, band: int) -> bool:
+        """Of a band of heights. One that names no unit has that of its CRS."""
+        unit = self.units[band].strip() or self.raster.grid.crs.linear_units
+        return bool(re.search(FEET, unit))
 
 
 @contextmanager
@@ -205,6 +212,13 @@ def read_window(file: rasterio.DatasetReader, whole: Grid, window: Window, name:
         tags=file.tags(),
         is_picture=is_picture,
     )
+
+
+def is_low_fill(degrees: Array) -> Array:
+    """Where a temperature map has an undeclared 0, −1 or −9, and all else is far from freezing."""
+    marks = np.isin(degrees, (0, -1, -9))
+    others = degrees[~marks & (degrees > -60)] if marks.any() else degrees[:0]
+    return marks & (not others.size or np.percentile(others, 0.5) > 3)
 
 
 def warp(raster: Raster, crs: CRS, cell: float) -> Raster:

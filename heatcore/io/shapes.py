@@ -1,5 +1,6 @@
 """A city's buildings, land use, water and roads as shapes, and a CRS to map them in."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,12 +16,13 @@ from rasterio.warp import transform_bounds
 from heatcore.io import burn
 from heatcore.io.errors import InputError
 from heatcore.io.grid import Array, Grid, utm_crs
+from heatcore.io.units import FEET
 from heatcore.io.vector import CITY_LIMITS, read_frame
 
 SHAPE_FILES = (".parquet", ".gpkg", ".geojson", ".json", ".shp", ".kml", ".zip")
 OSM_CREDIT = "© OpenStreetMap contributors"  # for shapes that carry its classes
 FOOT_M, STOREY_M = 0.3048, 3.0
-TALLEST_M, HIGHEST_MEDIAN_M = 830, 100
+TALLEST_M, HIGHEST_MEDIAN_M, LOWEST_MEDIAN_FT = 830, 100, 9
 # Classes as OpenStreetMap and OpenMapTiles name them.
 GREEN = [
     *("grass", "wood", "forest", "park", "garden", "meadow", "grassland", "scrub", "heath"),
@@ -36,10 +38,13 @@ class Shapes:
     skipped: int = 0  # rows that had no geometry
 
     def column(self, *names: str) -> pd.Series:
-        """For each shape, the first of these columns that has a value."""
+        """For each shape, the first of these columns that has a value, however it is spelt."""
         found = pd.Series(None, self.frame.index, object)
-        for name in reversed([name for name in names if name in self.frame]):
-            found = self.frame[name].where(self.frame[name].notna(), found)
+        headers = {_plain(header): header for header in self.frame}
+        for name in reversed(names):
+            cut = _plain(name[:10])  # as a Shapefile has it
+            if header := headers.get(_plain(name)) or headers.get(cut):
+                found = self.frame[header].where(self.frame[header].notna(), found)
         return found
 
     @property
@@ -56,14 +61,22 @@ class Shapes:
         values = pd.to_numeric(column, errors="coerce").astype(float)
         text = column[values.isna() & column.notna()].astype(str).str.lower()
         number = text.str.replace(",", ".").str.extract(r"^\s*(\d+\.?\d*)")[0].astype(float)
-        values = values.fillna(number * np.where(text.str.contains("ft|feet|'"), FOOT_M, 1))
+        values = values.fillna(number * np.where(text.str.contains(FEET), FOOT_M, 1))
         return np.asarray(values.where(values > 0))
 
     def heights_m(self) -> Array:
         """Of buildings, from heights or storeys; NaN where a shape has none that can be true."""
-        heights_m = self.metres("height_m", "height", "building_height")
+        heights_m, heights_ft = self.metres("height_m"), self.metres("height_ft", "height_feet")
+        bare = self.column("height", "building_height")[np.isnan(heights_m) & np.isnan(heights_ft)]
+        in_feet = re.search(FEET, self.frame.crs.axis_info[0].unit_name)
+        if in_feet and pd.to_numeric(bare, errors="coerce").median() > LOWEST_MEDIAN_FT:
+            raise InputError(
+                f"{self.name} is mapped in feet and does not say whether its heights are; "
+                "name that column height_ft or height_m."
+            )
         for other in (
-            self.metres("height_ft") * FOOT_M,
+            heights_ft * FOOT_M,
+            self.metres("height", "building_height"),
             self.metres("building:levels", "levels", "num_floors") * STOREY_M,
         ):
             heights_m = np.where(np.isnan(heights_m), other, heights_m)
@@ -87,6 +100,10 @@ class Shapes:
 
     def lines(self, grid: Grid) -> burn.Pieces:
         return burn.line_cells(self.frame.geometry.to_numpy(), self.to_cells(grid), grid.shape)
+
+
+def _plain(header: str) -> str:
+    return re.sub(r"[\W_]", "", header)
 
 
 def read_shapes(path: Path) -> Shapes:

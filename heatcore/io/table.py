@@ -29,6 +29,9 @@ _UNITS = {
     "K": {"k", "kelvin"},
 }
 _UNIT_WORDS = {"deg", "degrees", "dd", "pct", "percent", "m", "in"}.union(*_UNITS.values())
+# What else a weather station measures, or works out, beside the air's temperature.
+OTHER_SENSORS = {"dew", "dewpt", "dewpoint", "globe", "bulb", "wbgt", "soil", "surface", "feels"}
+OTHER_SENSORS |= {"chill", "index", "min", "max", "wind", "pressure", "rain", "battery"}
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "--", "–", "—", "?"}
 _MISSING |= {"#n/a", "#div/0!"}  # what a spreadsheet makes of a gap
 
@@ -43,12 +46,14 @@ def words(header: str) -> list[str]:
 def _key(header: str) -> str:
     """A header's name, without case, spacing, unit or remark."""
     first, *rest = words(re.split(r"[,(\[]", header)[0]) or [""]
-    return first + "".join(word for word in rest if word not in _UNIT_WORDS)
+    indoors = "in" * (rest[-1:] == ["in"])  # `Temp In`, unlike `Temp in °C`
+    return first + "".join(word for word in rest if word not in _UNIT_WORDS) + indoors
 
 
 def stated_unit(text: str) -> str | None:
-    """The temperature unit, C, F or K, that a header or a cell names."""
-    found = (unit for word in words(text) for unit, names in _UNITS.items() if word in names)
+    """The temperature unit, C, F or K, that a header or a cell names; best one with a °."""
+    every = [*words(" ".join(re.findall(r"[°º] ?\w+", text))), *words(text)]
+    found = (unit for word in every for unit, names in _UNITS.items() if word in names)
     return next(found, None)
 
 
@@ -63,11 +68,17 @@ class Table:
         return len(self.cells)
 
     def find_all(self, *aliases: str) -> list[str]:
-        """The headers that bear one of these names; a header spelt just so comes first."""
+        """The headers that bear one of these names: first one spelt just so, last `Temp (soil)`."""
         exact = [alias for alias in aliases[:1] if alias in self.cells]
-        keys = {header: _key(header) for header in self.cells}
+        keys = {header: _key(header) for header in self.cells if not self._is_lettered(header)}
         named = [header for alias in aliases for header in keys if keys[header] == _key(alias)]
+        named.sort(key=lambda header: not OTHER_SENSORS.isdisjoint(words(header)))
         return list(dict.fromkeys(exact + named))
+
+    def _is_lettered(self, header: str) -> bool:
+        """Beside `Site B`, the C of `Site C` is no unit."""
+        found = re.fullmatch(r"(.*[ _])([CFKM])", header, re.IGNORECASE)
+        return bool(found and found[1] + chr(ord(found[2]) - 1) in self.cells)
 
     def find(self, *aliases: str) -> str | None:
         return next(iter(self.find_all(*aliases)), None)
@@ -128,18 +139,20 @@ class Table:
         settled = self.separator == ";" or (text.str.contains(",") & ~grouped).any()
         return grouped & (not settled)
 
-    def temperature_unit(self, column: str) -> str | None:
-        """C, F or K: as the header or the cells state it, or the only one that fits the values."""
-        if unit := stated_unit(column) or stated_unit(" ".join(self.text(column)[:20])):
-            return unit
-        middle = pd.Series(self.numbers(column)).median()
-        if middle > 60:
-            return "K" if middle > 180 else "F"
-        return "C" if _key(column) in _CELSIUS_NAMES else None
+    def unit_in_cells(self, column: str) -> str | None:
+        return stated_unit(" ".join(map(str, self.cells[column].iloc[:20])))
+
+    def only_fitting_unit(self, column: str) -> str | None:
+        """Whole numbers such as 253 may be tenths of a degree as well as kelvin."""
+        values = pd.Series(self.numbers(column)).dropna()
+        if values.median() > 180:
+            return "K" if (values % 1).any() else None
+        return "F" if values.median() > 60 else "C" if _key(column) in _CELSIUS_NAMES else None
 
     def temperatures_c(self, column: str, unit: str | None = None) -> Array:
-        """°C. `unit` (C, F or K) serves where the file leaves the unit open."""
-        unit = stated_unit(column) or unit or self.temperature_unit(column)
+        """°C, from `unit` (C, F or K); by default from the one that the column shows."""
+        unit = unit or stated_unit(column) or self.unit_in_cells(column)
+        unit = unit or self.only_fitting_unit(column)
         if not unit:
             raise InputError(
                 f"{self.name} does not say whether {column[:30]} is in °C or °F; "
@@ -150,7 +163,7 @@ class Table:
         if abs((middle := pd.Series(values).median()) + 5) > 65:
             raise InputError(
                 f"{self.name} has {column[:30]} around {middle:.0f} °C, which no air reaches; "
-                "state the right unit, as in air_f or air_k."
+                "give degrees, not tenths, and the right unit, as in air_f or air_k."
             )
         return values
 

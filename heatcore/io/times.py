@@ -28,6 +28,7 @@ _ZONE_HOURS |= {"mdt": -6, "mst": -7, "pdt": -7}
 # Dutch, German and Spanish months, where they do not begin like the English ones.
 _MONTHS = {"ene": "jan", "maa": "mar", "mrt": "mar", "mär": "mar", "mrz": "mar", "abr": "apr"}
 _MONTHS |= {"mei": "may", "mai": "may", "ago": "aug", "okt": "oct", "dez": "dec", "dic": "dec"}
+_EXPORTED = r"(?i)(export|download|generat|creat|print).*\d:\d\d"  # the computer's clock
 _SPREADSHEET_ORIGIN = "1899-12-30"
 _TRIPLE = r"^(\d{1,4})[-/.] ?(\d{1,2})[-/.] ?(\d{1,4})\.?$"
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(?:\d\d)?(z?)$"
@@ -85,7 +86,9 @@ class Stamps:
 
 def read_stamps(table: Table, columns: list[str], date_order: str | None = None) -> Stamps:
     """From one column of dates with times, or a column of each."""
-    stated = (stated_zone(text) for text in (*columns[::-1], *table.titles))
+    titles = [] if "local" in " ".join(columns).lower() else table.titles
+    titles = [line for line in titles if not re.search(_EXPORTED, line)]
+    stated = (stated_zone(text) for text in (*columns[::-1], *titles))
     zone = next((each for each in stated if each), None)
     first = table.cells[columns[0]]
     if len(columns) == 1 and first.dtype.kind == "M":

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 Values = TypeVar("Values", float, "Array")
 
 AIR_LIMITS_C = (-10.0, 55.0)
+FEET = r"(?i)ft|f[eo]{2}t|'"  # found in any of its spellings
 
 
 def check_air_c(air_c: float | None) -> None:

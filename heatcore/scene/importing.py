@@ -10,7 +10,7 @@ from rasterio.enums import MaskFlags
 from rasterio.windows import Window
 
 from heatcore.io.errors import InputError
-from heatcore.io.files import named_file, staged
+from heatcore.io.files import named_file, spare_inputs, staged
 from heatcore.io.progress import Progress, quiet
 from heatcore.io.raster import check_size, open_geotiff
 from heatcore.scene import landsat
@@ -33,11 +33,11 @@ def import_scene(
     is_scene = first.suffix.lower() in (".tif", ".tiff") and not is_part_of_download(first.name)
     with staged(out.parent) as staging:
         if area and is_scene and len(inputs) == 1:
-            _spare(out, [first])
+            spare_inputs(out, [first])
             (staging / out.name).write_bytes(content := _cut(first, area))
             return area.label, read_scene(named_file(content, first.name)).notes
         with open_download(inputs) as product:
-            _spare(out, [*inputs, *map(Path, product.files.values())])
+            spare_inputs(out, [*inputs, *map(Path, product.files.values())])
             with landsat.open_band(product.files["red"]) as (_, grid):
                 is_tile = area or np.prod(grid.shape) <= MAX_MODEL_CELLS
             if not is_tile:
@@ -45,11 +45,6 @@ def import_scene(
             tile = landsat.read_product(product, area)
         (staging / out.name).write_bytes(tile.geotiff())
         return tile.scene.name, tile.notes
-
-
-def _spare(out: Path, inputs: Sequence[Path]) -> None:
-    if out.exists() and any(out.samefile(path.expanduser()) for path in inputs):
-        raise InputError(f"{out} is an input, and would be lost; give another --out.")
 
 
 def _write_whole(product: Product, path: Path, progress: Progress) -> Sequence[str]:

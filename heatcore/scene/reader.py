@@ -11,7 +11,7 @@ from scipy import ndimage
 from heatcore.io.errors import InputError
 from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array, Grid
-from heatcore.io.raster import RasterFile, on_square_cells, read_raster
+from heatcore.io.raster import RasterFile, is_low_fill, on_square_cells, read_raster
 from heatcore.io.units import Unit, is_fahrenheit
 from heatcore.scene.filters import some_cells
 from heatcore.scene.scene import BAND_NAMES, MODEL_CELL_M, Scene, model_factor
@@ -24,8 +24,14 @@ MIN_COLLAR_SHARE = 0.005
 MOST_DARK_REFLECTANCE = 0.17  # a desert town has 0.06, and a missing offset adds 0.2
 MOST_DARK_GREEN_REFLECTANCE = 0.09  # green towns have up to 0.04, and Sentinel-2's offset is 0.1
 LST_LIMITS_C = (-60.0, 95.0)
+DESERT_C = 50.0
+MOST_REFLECTANCE = 10.0  # glints reach 2; past this, a value is fill
 
-_ALIASES = {"nir08": "nir", "swir16": "swir1", "swir": "swir1", "lstc": "lst", "lwir11": "lst"}
+_ALIASES = {"nir08": "nir", "swir16": "swir1", "swir": "swir1"}
+_THERMAL = re.compile(
+    r"(?:lst|lwir11|stb10|stb6|(?:land)?surfacetemp(?:erature)?)"
+    r"(?P<unit>(?:deg)?[cfk]|celsius|fahrenheit|kelvin|)"
+)
 _DATE_TAGS = ("acquisition_time_utc", "date_acquired", "lst_date", "optical_date")
 
 
@@ -47,21 +53,37 @@ def read_scene(source: Source, cell_m: float = MODEL_CELL_M, ragged: bool = Fals
     has_infrared = "nir" in index and "swir1" in index and not file.is_picture
     if not has_infrared and {"nir", "swir1"} & index.keys():
         notes.append("Only RGB is used: infrared needs both nir and swir1, as reflectance.")
+    known = {index.get(band) for band in (*BAND_NAMES, "filled")}
+    unused = [
+        text or f"band {at + 1}" for at, text in enumerate(file.descriptions) if at not in known
+    ]
+    if unused and "lst" not in index:
+        notes.append(f"Not used: {', '.join(unused)}. If one is the surface's heat, name it lst.")
     bands = raster.values[[index[band] for band in BAND_NAMES[: 5 if has_infrared else 3]]]
     outside = _collar(bands) if file.is_picture else (bands <= 0).all(0) | _high_fill(bands)
     valid = ~outside & np.isfinite(bands).all(0)
     bands[:, outside if ragged else ~valid] = np.nan
     _check_optical(bands, valid, raster.grid.cell_m / cell_m, name)
+    if has_infrared and (is_fill := (abs(bands) > MOST_REFLECTANCE).any(0)).any():
+        bands[:, is_fill] = np.nan
+        valid &= ~is_fill
     if has_infrared and "scene_id" not in tags:  # `heatcore scene` applies the product's own offset
         _check_offset(some_cells(bands, valid), name)
 
     lst_c = None
     if "lst" in index:
         lst = np.where(valid | ragged, raster.values[index["lst"]], np.nan)
-        lst_c = surface_celsius(lst, file.units[index["lst"]], name)
+        named = _THERMAL.fullmatch(_label(file.descriptions[index["lst"]]))
+        unit = file.units[index["lst"]] or (named["unit"] if named else "")
+        lst_c = surface_celsius(lst, unit, name)
         if np.isfinite(lst_c).sum() < MIN_THERMAL_SHARE * valid.sum():
             notes.append("The lst band is almost empty, so the tile is treated as having none.")
             lst_c = None
+        elif not unit and DESERT_C < (median := np.nanmedian(lst[::4, ::4])) < 100:
+            notes.append(
+                f"The lst band names no unit and is read as {median:.0f} °C, a desert's heat; "
+                "if it is in °F, name the band lst_f."
+            )
 
     return Scene(
         name=Path(name).stem,
@@ -76,9 +98,15 @@ def read_scene(source: Source, cell_m: float = MODEL_CELL_M, ragged: bool = Fals
     )
 
 
+def _label(description: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", description.lower())
+
+
 def _band_index(file: RasterFile, name: str) -> dict[str, int]:
-    labels = [re.sub(r"[^a-z0-9]", "", text.lower()) for text in file.descriptions]
-    labels = [_ALIASES.get(label, label) for label in labels]
+    labels = [_ALIASES.get(label, label) for label in map(_label, file.descriptions)]
+    thermal = [at for at, label in enumerate(labels) if _THERMAL.fullmatch(label)]
+    if thermal and "lst" not in labels:
+        labels[thermal[0]] = "lst"
     rgb = set(BAND_NAMES[:3])
     is_rgb = file.colours[:3] == list(BAND_NAMES[:3]) or (file.is_picture and len(labels) == 3)
     if is_rgb and not rgb & set(labels):
@@ -174,9 +202,10 @@ def _check_offset(pixels: Array, name: str) -> None:
 
 def surface_celsius(lst: Array, unit: str, name: str) -> Array:
     """No surface is hotter in °C than any is cold in kelvin, so kelvin needs no label."""
+    lst = np.where(is_low_fill(lst), np.nan, lst)
     if is_fahrenheit(unit):
         lst = Unit.FAHRENHEIT.to_celsius(lst)
-    given = lst[np.isfinite(lst) & (lst != 0) & (lst > -100)]
+    given = lst[lst > LST_LIMITS_C[0]]
     if not given.size:
         return np.full_like(lst, np.nan)
     median = float(np.median(given))
@@ -187,10 +216,7 @@ def surface_celsius(lst: Array, unit: str, name: str) -> Array:
             f"{name} has a median of {median:,.6g} in its lst band, which is neither °C nor "
             "kelvin; convert it to °C, or set the band's scale, offset and unit."
         )
-    # Undeclared fill values: those past any real surface, and zeros on a tile far from freezing.
     is_fill = (lst < LST_LIMITS_C[0]) | (lst > LST_LIMITS_C[1])
-    if np.percentile(given, 0.5) > 3:
-        is_fill |= lst == 0
     return np.where(is_fill, np.nan, lst).astype(np.float32)
 
 

@@ -36,7 +36,9 @@ class AirMap:
 def residents_of(path: Path, layers: Layers) -> Array:
     """In each subgrid: an area's people are spread over its buildings. NaN where there is none."""
     areas, grid = read_shapes(path), layers.grid
-    counts = pd.to_numeric(areas.column("population", "residents"), errors="coerce").to_numpy(float)
+    given = areas.column("population", "residents").astype(str)
+    ungrouped = given.str.replace(r"[,\s](?=\d{3})", "", regex=True)
+    counts = pd.to_numeric(ungrouped, errors="coerce").to_numpy(float)
     if np.isnan(counts).all():
         raise InputError(f"{path.name} has no column of residents; name one population.")
     counts = np.nan_to_num(counts).clip(0)

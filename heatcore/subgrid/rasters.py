@@ -22,36 +22,38 @@ BANDS = {name: name for name in TITLES} | {
     "distance_to_water": "distance_to_water",
 }
 OFF_SHORE_M = 300
+_LIMITS_M = {"height": (0, TALLEST_M), "elevation": (-450, 6000), "distance_to_water": (0, np.inf)}
 
 
-def read_bands(path: Path) -> dict[str, Raster]:
+def read_bands(path: Path, notes: list[str]) -> dict[str, Raster]:
     """The layers in one file, in metres or as shares."""
     file, found = read_raster(path), {}
-    for values, text, unit in zip(file.raster.values, file.descriptions, file.units, strict=True):
+    for band, (values, text) in enumerate(zip(file.raster.values, file.descriptions, strict=True)):
         alone = path.stem.lower() if len(file.units) == 1 else ""
         name = BANDS.get(text.strip().lower()) or BANDS.get(alone)
         if name and np.isfinite(values).any():
-            values = _in_our_unit(values, name, unit.strip().lower(), path.name)
+            if name in _LIMITS_M and file.is_in_feet(band):
+                values = values * FOOT_M
+                notes.append(f"The {name} in {path.name} is read as feet.")
+            elif file.units[band].strip().lower() in ("%", "percent"):
+                values = values / 100
+            _check_range(values, name, path.name)
+            if name == "height" and np.nanmin(values) > 0:  # no data is its mark for no building
+                values = np.nan_to_num(values)
             found[name] = on_square_cells(Raster(values, file.raster.grid))
     if (distance := found.pop("distance_to_water", None)) and "water" in found:
         found["water"] = _with_masked_water(found["water"], distance.values)
     return found
 
 
-def _in_our_unit(values: Array, name: str, unit: str, file: str) -> Array:
-    if unit in ("ft", "feet", "foot"):
-        values = values * FOOT_M
-    if unit in ("%", "percent"):
-        values = values / 100
+def _check_range(values: Array, name: str, file: str) -> None:
     low, high = np.nanmin(values), np.nanmax(values)
-    limits = {"height": (0, TALLEST_M), "elevation": (-450, 6000), "distance_to_water": (0, np.inf)}
-    least, most = limits.get(name, (0, 1))
+    least, most = _LIMITS_M.get(name, (0, 1))
     if low < least - 0.01 or high > most + 0.01:
-        wanted = "metres" if name in limits else "shares from 0 to 1"
+        wanted = "metres" if name in _LIMITS_M else "shares from 0 to 1"
         raise InputError(
             f"{file} has {name} from {low:g} to {high:g}; give {wanted}, and set its nodata value."
         )
-    return values
 
 
 def _with_masked_water(water: Raster, distance_m: Array) -> Raster:

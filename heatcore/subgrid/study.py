@@ -67,14 +67,14 @@ def open_study(folder: Path, campaign: Path | None = None) -> Study:
     sources = [path for path in files if OWN_MAP.fullmatch(path.name)]
     others = [path for path in files if path not in (*shape_files.values(), population, *sources)]
     within = [*others, *folder.glob("*/*"), *folder.glob("*/*/*")]
-    if any(HEAT_WATCH.fullmatch(path.name) for path in within):
-        sources.insert(0, folder)
+    if published := [path for path in within if HEAT_WATCH.fullmatch(path.name)]:
+        sources.insert(0, published[0] if len(published) == 1 else folder)
 
     rasters: dict[str, Raster] = {}
-    notes = []
+    notes: list[str] = []
     for path in others:
         if path.suffix.lower() in (".tif", ".tiff") and not HEAT_WATCH.fullmatch(path.name):
-            rasters |= (bands := read_bands(path))
+            rasters |= (bands := read_bands(path, notes))
             notes += [] if bands else [f"{path.name} is left out: it names no layer or time."]
         elif path.suffix.lower() in SHAPE_FILES and path.suffix.lower() != ".zip":
             notes.append(f"{path.name} is left out: it names no layer.")
@@ -116,6 +116,11 @@ def build_layers(
 ) -> Layers:
     """Where a layer comes both ways, the shapes are used."""
     notes = [*notes, *(f"{each.name} is empty." for each in shapes.values() if each.frame.empty)]
+    notes += [
+        f"{each.name}: skipped {each.skipped:,} features without a shape."
+        for each in shapes.values()
+        if each.skipped
+    ]
     shapes = {kind: each for kind, each in shapes.items() if not each.frame.empty}
     form = [layer for layer in TITLES if layer in rasters and layer != "elevation"]
     grid = _grid([rasters[layer] for layer in form], shapes, name)

@@ -86,6 +86,11 @@ def burnt(
             signs.mapped.put(line_cells[((widths_m > 0) & ~is_bridge)[line_owner]], True)
         else:
             green = shapes.rated(dict.fromkeys([*GREEN, ""] if kind == "natural" else GREEN, 1), 0)
+            if kind == "natural" and not green.any():
+                notes.append(
+                    f"{shapes.name} adds no green, as classes like {shapes.classes[0][:30]!r} are "
+                    "not known as such; use park, grass or wood, or remove that column."
+                )
             if kind == "natural" or green.any():
                 add("green", cells, shares * green[owner])
             if kind == "landuse":

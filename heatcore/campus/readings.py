@@ -57,7 +57,7 @@ def read_readings(
     sources: Sequence[Source], answers: Answers | None = None
 ) -> tuple[pd.DataFrame, list[str]]:
     """Rows of station_id, time_utc, air_c and rh_pct as they were logged, and notes on the rest."""
-    answers, frames, notes = answers or Answers(), [], []
+    answers, frames, notes = answers or Answers(), [], list[str]()
     unused = set(answers.shifts)
     for source in sources:
         table = read_table(source)

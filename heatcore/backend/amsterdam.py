@@ -1,10 +1,12 @@
 """The Amsterdam study: a city's form, its air at 5 m, and the model that travels."""
 
+from dataclasses import replace
 from datetime import date
 
 from heatcore.backend.tasks import Lane, task
 from heatcore.downscale import downscaling, ground, learning
 from heatcore.downscale.downscaling import Options
+from heatcore.downscale.drawing import COVERS
 from heatcore.downscale.ground import Ground
 from heatcore.downscale.results import Result
 from heatcore.downscale.site import Site
@@ -15,8 +17,10 @@ from heatcore.io.progress import Progress, quiet
 
 @task(Lane.CITY)
 def build_ground(site: Site, cell_m: float, day: date | None, progress: Progress = quiet) -> Ground:
-    """Sky view, sunshine, heights and cover for each cell of a site."""
-    return ground.build_ground(site, cell_m, day, progress)
+    """Sky view, sunshine, heights and the rest that a site's morphology is made from."""
+    whole = ground.build_ground(site, cell_m, day, progress)
+    unread = (*COVERS, "zones")
+    return replace(whole, layers={k: v for k, v in whole.layers.items() if k not in unread})
 
 
 @task(Lane.CITY)

@@ -55,9 +55,12 @@ def downscale(study: Study, options: Options, progress: Progress = quiet) -> Res
     if not options.with_layers:
         return result
     progress(0.95, "Making the morphology's maps")
-    layers = PackedMaps.of(
-        (name, feature(ground, name, SHOWN_RADIUS_M)) for name in feature_names(ground)
-    )
+
+    def shown(name: str) -> Raster:
+        values = feature(ground, name, SHOWN_RADIUS_M).values
+        return Raster(np.where(area.wanted, values, np.nan), ground.grid)
+
+    layers = PackedMaps.of((name, shown(name)) for name in feature_names(ground))
     return replace(result, layers=layers, buildings=ground.buildings, trees=ground.trees)
 
 

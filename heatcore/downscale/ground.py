@@ -124,7 +124,9 @@ def _with_surveyed(shapes: GeoDataFrame, city: "CityModel | None", kind: str) ->
     cols, rows = np.floor(~dsm.grid.transform @ (middles.x, middles.y)).astype(int)
     seen = (rows >= 0) & (rows < dsm.shape[0]) & (cols >= 0) & (cols < dsm.shape[1])
     seen[seen] = np.isfinite(dsm.values[rows[seen], cols[seen]])
-    return pd.concat([shapes[~seen], getattr(city, kind).to_crs(shapes.crs)])
+    found = getattr(city, kind)
+    seen[found.sindex.query(middles, "within")[0]] = True  # such as round a glass roof
+    return pd.concat([shapes[~seen], found.to_crs(shapes.crs)])
 
 
 def inside(outlines: GeoDataFrame, grid: Grid) -> Array:

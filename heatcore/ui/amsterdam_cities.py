@@ -28,6 +28,7 @@ FILES_ADVICE = (
 PAGE_WORDS = {
     "give --estimate-ground": "tick “Estimate the ground” under Upload",
     "choose a part with --bounds": "upload a part of it",
+    "add a file such as build": "under Upload choose a city to add to, or add a file such as build",
     "or --crs": "or the one given here",
     r"(, or give| and| \(see) --[a-z-]+\)?|--crs ": "",
 }
@@ -185,7 +186,9 @@ def upload_menu(visitor: Path, unit: Unit) -> None:
             help=FILES_ADVICE,
         )
         title, none = "Add them to the layers of", "No city: they stand alone"
-        st.selectbox(title, _folders(), None, key="amsterdam.base", placeholder=none)
+        if not (folders := _folders()):
+            none = "No city yet: see Download real data"
+        st.selectbox(title, folders, None, key="amsterdam.base", placeholder=none)
         low, high = map(unit.from_celsius, AIR_LIMITS_C)
         title = f"The night's rural minimum, {unit}, if there is no UrbClim or KNMI file"
         rural = st.number_input(title, low, high, None, 0.5, "%.1f", placeholder="Optional")

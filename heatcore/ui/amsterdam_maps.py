@@ -62,7 +62,8 @@ class Maps:
         self._show(grid, panels, key, swipe=True, **options)
 
     def air(self) -> None:
-        view = self.street if self.bar.toggle("Go to the point") else None
+        advice = "Show 600 m round the blue point. Click the map to move it."
+        view = self.street if self.bar.toggle("Zoom to a street", help=advice) else None
         self._swipe(self.atlas.grid, self.atlas.pair(), "air", view=view)
 
     def form(self) -> None:

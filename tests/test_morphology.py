@@ -277,13 +277,6 @@ def test_layers_as_a_council_keeps_them(tmp_path):
         assert words in " ".join(ground.notes)
 
 
-def test_heights_that_may_be_feet_are_named(tmp_path):
-    hall = shapely.box(990_000, 210_000, 990_100, 210_100)
-    GeoDataFrame({"height": [40]}, geometry=[hall], crs=2263).to_file(tmp_path / "buildings.gpkg")
-    (note,) = read_site("Town", [*tmp_path.iterdir()], None).notes
-    assert "height is read as metres" in note
-
-
 @pytest.mark.parametrize("name", ["buildings", "boundary"])
 def test_outlines_that_enclose_nothing_are_refused(tmp_path, name):
     write_layer(tmp_path / "buildings.parquet", [WHOLE])

@@ -174,11 +174,6 @@ def _doubts(kind: str, shapes: Shapes) -> Iterator[str]:
         yield f"Left out of {name}: {count:,} with no area, such as lines."
     if kind == "green" and (named := _class_of_file(shapes)):
         yield f"{name} has no green class of OpenStreetMap's, so all of it is taken as {named}."
-    is_bare_number = (
-        "height" in frame and "height_m" not in frame and kind in ("buildings", "trees")
-    )
-    if is_bare_number and "foot" in frame.crs.axis_info[0].unit_name:
-        yield f"{name} has a CRS in feet, but height is read as metres; else name it height_ft."
 
 
 def _class_of_file(shapes: Shapes) -> str | None:

@@ -302,7 +302,8 @@ def test_buildings_alone_give_a_map_that_says_so(town):
     files = {"buildings.parquet": (town[0] / "buildings.parquet").read_bytes()}
     result = Request(files=files, reference_c=15).run()
     assert np.nanquantile(result.air["min"], 0.05) == pytest.approx(15, abs=0.01)
-    assert any("buildings alone" in note for note in result.notes)
+    for words in ("buildings alone", "cover 1.4 km², and the model takes all beyond as open"):
+        assert any(words in note for note in result.notes)
 
 
 def test_temperatures_of_another_place_are_refused(layers, tmp_path):

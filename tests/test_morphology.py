@@ -294,3 +294,12 @@ def test_a_survey_replaces_only_the_buildings_that_it_saw(tmp_path):
     write_layer(tmp_path / "trees.parquet", shapely.points([10, 40], 60), height=[11, 13])
     ground = build_ground(Request(tmp_path).read().site)
     assert (ground.buildings.height_m.tolist(), ground.trees.height_m.tolist()) == ([9], [13])
+
+
+def test_corners_that_another_crs_adds_are_not_open_ground(tmp_path):
+    write_layer(tmp_path / "buildings.parquet", [WHOLE], height_m=[10])
+    site = read_site("Town", [*tmp_path.iterdir()], None)
+    europe = Grid(CRS.from_epsg(3035), from_origin(3_970_000, 3_270_000, 100, 100), (99, 99))
+    ground = build_ground(site.aligned_with(europe))
+    assert ground.covered.sum() == pytest.approx(83**2, rel=0.01)  # with a cell to spare all round
+    assert ground.covered.size > 86**2

@@ -155,7 +155,7 @@ def _covered(site: Site, grid: Grid, water: Array, notes: list[str]) -> Array:
         Raster(each.astype(np.float32), signs_grid).on(grid, "nearest").values > 0
         for each in sea.sea_and_blank(signs, None, by_beach=True)
     )
-    covered = ~blank
+    covered = ~blank & inside(site.frame("extent"), grid)
     if "coverage" in site.shapes:
         covered = inside(site.frame("coverage"), grid)
     if added := (is_sea & covered & (water < 0.5)).sum():

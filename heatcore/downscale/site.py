@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import shapely
-from geopandas import GeoDataFrame
+from geopandas import GeoDataFrame, GeoSeries
 from rasterio.crs import CRS
 from rasterio.transform import array_bounds, from_origin
 from rasterio.warp import transform_bounds
@@ -39,7 +39,7 @@ _CLASS_OF_FILE = {"park": "park", "forest|wood": "wood", "": "grass"}
 
 @dataclass(frozen=True, eq=False)
 class Site:
-    """`shapes` are by kind, in `crs`, which is in metres; so are `bounds`."""
+    """`shapes` are by kind, with their `extent`, in `crs`, which is in metres; so are `bounds`."""
 
     name: str
     crs: CRS
@@ -154,6 +154,8 @@ def read_site(name: str, paths: Sequence[Path], survey: Survey | None) -> Site:
         kind: Shapes(parts[0].name, pd.concat([each.frame for each in parts], ignore_index=True))
         for kind, parts in by_kind.items()
     }
+    if files:
+        joined["extent"] = Shapes(name, _own_boxes([shapes.frame for _, shapes in files], crs))
     credit = OSM_CREDIT if any("class" in shapes.frame for _, shapes in files) else ""
     site = Site(name, crs, bounds, joined, survey, None, notes, credit)
     for kind, shapes in files:
@@ -225,6 +227,16 @@ def _extent(name: str, files: list[tuple[str, Shapes]], survey: Survey | None) -
     raise InputError(
         f"{name} holds no buildings; add a file such as buildings.gpkg, a LAZ or dsm.tif."
     )
+
+
+def _own_boxes(frames: list[GeoDataFrame], crs: CRS) -> GeoDataFrame:
+    """What the files span in their own CRS. Turned into another, that leaves empty corners."""
+    boxes = []
+    for own in {frame.crs for frame in frames}:
+        corners = np.reshape([each.total_bounds for each in frames if each.crs == own], (-1, 2))
+        box = shapely.box(*corners.min(0), *corners.max(0))
+        boxes.append(GeoSeries([box.segmentize(box.length / 64 or 1)], crs=own).to_crs(crs)[0])
+    return GeoDataFrame(geometry=shapely.buffer(boxes, CELL_M, join_style="mitre"), crs=crs)
 
 
 def _tidied(kind: str, shapes: Shapes, crs: CRS) -> GeoDataFrame:

@@ -22,6 +22,7 @@ from heatcore.io.raster import Raster
 ASSUMED_REFERENCE_C = 20.0
 RURAL_SHARE = 0.05  # with no station on the map, its coolest ground stands for the country
 FARTHEST_KM = 200  # of a station whose night may stand for the city's
+SMALL_KM2 = 25
 USUAL_WITHIN_DEG = 30
 STEADY = 0.8  # the wind's mean vector over its mean speed
 
@@ -108,6 +109,11 @@ def transfer(
     ]
     if area.is_bare:
         notes.append("With no layers of both green and land use, the model reads buildings alone.")
+    if (area_km2 := ground.covered.sum() * ground.grid.transform.a**2 / 1e6) < SMALL_KM2:
+        notes.append(
+            f"The inputs cover {area_km2:.2g} km², and the model takes all beyond as open country. "
+            "If the city goes on there, the map is too cool, above all at its edges."
+        )
     compared = None
     if "neighbourhoods" in site.shapes:
         compared = checks.neighbourhood_means(site.frame("neighbourhoods"), excess_k)

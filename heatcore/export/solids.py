@@ -22,9 +22,9 @@ class Solids:
     @classmethod
     def of(cls, buildings: GeoDataFrame, trees: GeoDataFrame) -> "Solids":
         """From buildings that say whether their height is `estimated`."""
-        share = buildings.estimated.mean() if len(buildings) else 0
-        guessed = f"{share:.0%} of the city's building heights are estimated."
-        return cls(buildings, trees, guessed if share else "")
+        count = buildings.estimated.sum()
+        guessed = f"{count:,} of the {len(buildings):,} buildings' heights are estimated."
+        return cls(buildings, trees, guessed if count else "")
 
     def within(self, grid: Grid, view: View) -> "Solids":
         """Those that a view of the grid touches, in longitude and latitude."""

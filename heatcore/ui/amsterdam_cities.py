@@ -125,8 +125,13 @@ def open_city(visitor: Path, label: str, waiting_in: DeltaGenerator) -> City | N
 
 def day_picker(visitor: Path, label: str, city: City) -> None:
     """It shows the map's own day, also after another was asked for in vain."""
-    is_busy = _key(visitor, label) in _board.jobs
-    days, key = city.result.days, f"amsterdam.day {id(city)} {is_busy}"
+    days, asked = city.result.days, st.session_state.get("amsterdam.days_asked", 0)
+    key = f"amsterdam.day {id(city)} {asked}"
+
+    def chosen() -> None:
+        st.session_state["amsterdam.days_asked"] = asked + 1
+        _start(visitor, label, city, day=st.session_state[key])
+
     if len(days) > 1:
         st.date_input(
             "Day",
@@ -134,9 +139,9 @@ def day_picker(visitor: Path, label: str, city: City) -> None:
             days[0],
             days[-1],
             key,
-            on_change=lambda: _start(visitor, label, city, day=st.session_state[key]),
+            on_change=chosen,
             format="YYYY-MM-DD",
-            disabled=is_busy,
+            disabled=_key(visitor, label) in _board.jobs,
             label_visibility="collapsed",
             width=120,
         )

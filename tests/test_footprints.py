@@ -28,8 +28,8 @@ from heatcore.downscale.city.model import FootprintModel, input_layers
 from heatcore.downscale.city.networks import NETWORKS, PAPER
 from heatcore.downscale.city.outlines import cleaned, regularised, traced
 from heatcore.downscale.city.saved import saved_city
-from heatcore.downscale.city.scoring import Score, baseline, height_errors_m, score
-from heatcore.downscale.city.sites import outlined_site
+from heatcore.downscale.city.scoring import Score, baseline, canopy_scores, height_errors_m, score
+from heatcore.downscale.city.sites import folder_site, outlined_site
 from heatcore.downscale.city.solids import prism
 from heatcore.downscale.city.survey import Reading, read_survey
 from heatcore.downscale.city.transfer import split
@@ -159,7 +159,37 @@ def test_tiles_leave_no_seams(monkeypatch):
     monkeypatch.setattr(running, "CHUNK_CELLS", 1024)
     whole = model.chances(layers)
     monkeypatch.setattr(running, "CHUNK_CELLS", 208)
-    assert np.abs(model.chances(layers) - whole).max() < 0.01
+    assert np.abs(model.chances(layers) - whole).max() < 1e-4
+
+
+def canopy_m2(*paths):
+    return (build_city(read_survey(paths)).canopy.values > 0).sum() / 4
+
+
+def test_sparse_points_and_tiles_of_single_returns_keep_their_trees(tmp_path):
+    crown_m2 = np.pi * 6**2
+    sparse = write_points(tmp_path / "sparse.las", town_points(1))
+    assert canopy_m2(sparse) == pytest.approx(crown_m2, rel=0.25)
+    single = town_points() + np.array([80, 0, 0, 0, 0])
+    single[5:, 4] = 1
+    tiles = write_points(tmp_path / "a.las"), write_points(tmp_path / "b.las", single)
+    assert canopy_m2(*tiles) == pytest.approx(2 * crown_m2, rel=0.15)
+
+
+def test_canopy_is_scored_against_known_heights(tmp_path):
+    write_dsm(tmp_path / "dsm.tif")
+    write_outlines(tmp_path / "buildings.parquet")
+    chm_m = np.zeros((160, 160), np.float32)
+    chm_m[40:48, 40:48] = chm_m[:8, :8] = 13  # 8 × 8 cells of the tree's middle, and of open ground
+    write_dsm(tmp_path / "chm.tif", chm_m)
+    for each in canopy_scores(FootprintModel.installed(), folder_site(tmp_path)).values():
+        assert (each.hits, each.missed) == (64, 64)
+
+
+def test_a_survey_of_one_cell_has_no_building(tmp_path):
+    assert build_city(
+        read_survey([write_dsm(tmp_path / "a.tif", town_dsm()[:1, :1])])
+    ).buildings.empty
 
 
 def test_bare_ground_gives_empty_files_that_open(tmp_path):
@@ -277,7 +307,7 @@ def test_tuning_moves_the_outlines_towards_a_citys_own(tmp_path):
     shifted = write_outlines(tmp_path / "b.parquet")
     frame = geopandas.read_parquet(shifted)
     frame.set_geometry(frame.buffer(1.5, join_style="mitre")).to_parquet(shifted)
-    run_command("tune", "footprints", dsm, "--buildings", shifted, "--steps", 25, "--out", out)
+    run_command("tune", "footprints", dsm, "--buildings", shifted, "--steps", 40, "--out", out)
     site = outlined_site("town", read_survey([dsm]), shifted)
     before, after = (
         score(each, [site]) for each in (FootprintModel.installed(), FootprintModel.load(out))

@@ -1,7 +1,9 @@
 import struct
 
+import laspy
 import numpy as np
 import pytest
+import rasterio
 from laspy.vlrs.known import GeoKeyEntryStruct
 from rasterio.transform import from_origin
 
@@ -82,9 +84,15 @@ def test_sparse_points_leave_no_gaps_but_water_does(tmp_path):
     assert "rough outlines" in survey.notes[-1]
 
 
-def test_a_bird_is_not_a_roof(tmp_path):
-    with_bird = np.vstack([town_points(), [WEST + 5, SOUTH + 70, 150, 1, 1]])
-    assert np.nanmax(read_survey([write_points(tmp_path / "a.las", with_bird)]).dsm) < 18
+@pytest.mark.parametrize("per_m2", [1, 10])
+def test_birds_are_no_roofs_and_false_echoes_no_ground(tmp_path, per_m2):
+    strays = [(5, 70, 150, 1), (5.5, 70, 151, 1), (70, 83, 90, 1), (40, 70, -20, 2), (9, 3, -90, 1)]
+    strays = np.array([(*each, 1) for each in strays]) + np.array([WEST, SOUTH, 0, 0, 0])
+    path = write_points(tmp_path / "a.las", np.vstack([town_points(per_m2), strays]))
+    survey = read_survey([path])
+    assert np.nanmax(survey.dsm) == pytest.approx(17, abs=0.1)
+    assert np.nanmin(survey.dsm) > -21
+    assert np.nanmin(survey.ground_m) == pytest.approx(-3, abs=0.1)
 
 
 @pytest.mark.parametrize(("write", "name"), [(write_points, "a.laz"), (write_dsm, "a.tif")])
@@ -122,6 +130,54 @@ def test_heights_may_have_another_unit_than_the_map(tmp_path):
         assert span_m(read_survey([path], reading)) == pytest.approx(20, abs=0.1)
 
 
+def geo_keys(keys):
+    numbers = [each for each in keys.values() if isinstance(each, float)]
+    rows = [
+        (key, 34736, 1, numbers.index(value)) if isinstance(value, float) else (key, 0, 1, value)
+        for key, value in keys.items()
+    ]
+    records = {34735: np.array([(1, 1, 0, len(rows)), *rows], "<u2"), 34736: np.array(numbers)}
+    return lambda vlrs: vlrs.extend(
+        laspy.VLR("LASF_Projection", tag, "", each.tobytes()) for tag, each in records.items()
+    )
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {3072: 32617, 3076: 9003, 4096: 5703, 4099: 9003},
+        {
+            2048: 4326,
+            3072: 32767,
+            3075: 1,
+            3076: 9003,
+            3080: -81.0,
+            3082: 1640416.7,
+            3092: 0.9996,
+        },
+    ],
+    ids=["feet override a code in metres", "spelt out"],
+)
+def test_the_keys_of_an_older_file_place_it(tmp_path, keys):
+    utm = town_points(1) + np.array([400_000, 3_500_000, 0, 0, 0])
+    feet = utm * [*[3937 / 1200] * 3, 1, 1]
+    survey = read_survey([write_points(tmp_path / "a.las", feet, None, "1.2", geo_keys(keys))])
+    assert survey.dsm.grid.crs.to_epsg() == 32617
+    assert survey.dsm.grid.transform @ (0, 0) == pytest.approx((521_000, 3_987_080), abs=0.5)
+    assert span_m(survey) == pytest.approx(20, abs=0.1)
+
+
+def test_one_unclassified_tile_among_others_is_named(cloud, tmp_path):
+    raw = town_points(1) * [1, 1, 1, 0, 1] + [80, 0, 0, 1, 0]
+    with pytest.raises(NoGroundError, match=r"^raw.las .*6,400 of class 1"):
+        read_survey([cloud, write_points(tmp_path / "raw.las", raw)])
+
+
+def test_points_too_far_apart_are_refused(tmp_path):
+    with pytest.raises(InputError, match="too few to show buildings"):
+        read_survey([write_points(tmp_path / "a.las", town_points(1)[::10])])
+
+
 def test_points_with_no_ground_class_stop_and_show_their_classes(tmp_path):
     path = write_points(tmp_path / "raw.las", town_points() * [1, 1, 1, 0, 1])
     with pytest.raises(NoGroundError, match=r"64,000 of class 0.*--estimate-ground"):
@@ -134,7 +190,7 @@ def test_points_with_no_ground_class_stop_and_show_their_classes(tmp_path):
 def test_a_cut_file_is_refused(tmp_path, suffix, kept):
     path = write_points(tmp_path / f"cut.{suffix}")
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
-    with pytest.raises(InputError, match=rf"cut\.{suffix} (is damaged|names no)"):
+    with pytest.raises(InputError, match=rf"cut\.{suffix} is damaged"):
         read_survey([path])
 
 
@@ -169,6 +225,44 @@ def test_nodata_is_a_gap_and_other_cells_are_untouched(tmp_path, gap, nodata):
     survey = read_survey([write_dsm(tmp_path / "a.tif", dsm_m, 1, nodata=nodata)])
     assert np.isnan(survey.dsm.values[:5]).all()
     assert np.array_equal(survey.dsm.values[5:], dsm_m[5:])
+
+
+@pytest.mark.parametrize(("filler", "level_m"), [(-99, 0), (0, 20), (0, 0)])
+def test_an_undeclared_filler_is_a_gap(tmp_path, filler, level_m):
+    dsm_m = town_dsm() + level_m
+    dsm_m[:20] = filler
+    survey = read_survey([write_dsm(tmp_path / "a.tif", dsm_m)])
+    assert np.array_equal(np.isnan(survey.dsm), dsm_m == filler)
+    assert f"exactly {filler} m" in survey.notes[0]
+
+
+def test_level_ground_at_zero_is_no_filler(tmp_path):
+    drawn_m = np.where(town_dsm() > 1, town_dsm() + 3, 0)
+    assert np.array_equal(read_survey([write_dsm(tmp_path / "a.tif", drawn_m)]).dsm, drawn_m)
+
+
+@pytest.mark.parametrize(
+    ("unit", "unit_m"),
+    [("US survey feet", 0.3048006), ("Foot_US", 0.3048006), ("cm", 0.01), ("m NAP", 1)],
+)
+def test_a_bands_unit_is_honoured(tmp_path, unit, unit_m):
+    path = write_dsm(tmp_path / "a.tif", town_dsm() / unit_m)
+    with rasterio.open(path, "r+") as file:
+        file.units = [unit]
+    assert np.allclose(read_survey([path]).dsm, town_dsm(), atol=1e-4)
+
+
+def test_a_folder_stands_for_its_dsm_in_any_letter_case(tmp_path):
+    write_dsm(tmp_path / "DSM.TIF")
+    write_dsm(tmp_path / "CHM.TIF", town_dsm() + 3)
+    assert np.array_equal(read_survey([tmp_path]).dsm, town_dsm())
+
+
+def test_a_hill_is_not_shaved_off():
+    y_m, x_m = np.indices((480, 480), np.float32) / 2
+    hill_m = 30 * np.exp(-((x_m - 100) ** 2 + (y_m - 120) ** 2) / (2 * 70**2))
+    town_m = np.pad(town_dsm() + 3, (0, 320), "symmetric")
+    assert np.abs(rough_ground(hill_m + town_m, 0.5) - hill_m).mean() < 0.3
 
 
 def test_surface_tiles_join_and_a_flipped_one_is_turned(tmp_path):
@@ -218,9 +312,7 @@ def test_the_ground_is_found_under_a_wide_hall_beside_a_hill():
     dsm_m[10, 10] = -40  # a false echo
     rough_m = rough_ground(dsm_m, 1)
     assert np.abs(rough_m - ground_m)[is_hall].max() < 1
-    error_m = (
-        fill_smoothly(np.where(bare_ground(dsm_m, rough_m, is_hall, 1), dsm_m, np.nan)) - ground_m
-    )
+    error_m = fill_smoothly(bare_ground(dsm_m, rough_m, is_hall, 1)) - ground_m
     assert np.abs(error_m).max() < 1
     assert np.abs(error_m[:, 160:]).max() < 0.01
 

@@ -9,7 +9,7 @@ import shapely
 from heatcore.downscale.city import blocks, surfaces
 from heatcore.downscale.city.build import build_city
 from heatcore.downscale.city.survey import read_survey
-from heatcore.downscale.city.terrain import fill_smoothly
+from heatcore.downscale.city.terrain import bare_ground, fill_smoothly, rough_ground
 from heatcore.io.raster import read_raster
 from heatcore.io.tiling import spreading
 from tests.city import write_layer
@@ -46,6 +46,19 @@ def test_blocks_give_the_city_of_the_whole(tmp_path, monkeypatch):
     assert np.allclose(cut.canopy, whole.canopy, atol=0.05)
     assert len(whole.trees) > 1
     assert in_order(cut.trees).geom_equals_exact(in_order(whole.trees), 0.01, align=False).all()
+
+
+def test_blocks_do_not_move_the_ground_of_a_hill(monkeypatch):
+    y_m, x_m = np.indices((320, 480), np.float32) / 2
+    dsm_m = np.pad(town_dsm(), ((0, 160), (0, 320)), "symmetric") + x_m / 4 + 15 * np.sin(y_m / 40)
+
+    def terrain_m():
+        rough_m = rough_ground(dsm_m, 0.5)
+        return fill_smoothly(bare_ground(dsm_m, rough_m, dsm_m > rough_m + 4, 0.5))
+
+    whole_m = terrain_m()
+    monkeypatch.setattr(blocks, "BLOCK_CELLS", 64)
+    assert np.allclose(terrain_m(), whole_m, atol=0.001)
 
 
 def test_blocks_with_no_survey_are_bridged(tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ import geopandas
 import numpy as np
 import rasterio
 from rasterio.features import geometry_mask
+from scipy import ndimage
 
 from heatcore.downscale.city.blocks import blocks_of, in_blocks
 from heatcore.downscale.city.buildings import find_buildings, roof_cells
@@ -21,7 +22,6 @@ from heatcore.downscale.city.terrain import bare_ground, check_metres, fill_smoo
 from heatcore.io.grid import Array, Grid
 from heatcore.io.progress import Progress, between, quiet
 from heatcore.io.raster import Raster
-from heatcore.scene.filters import fill_nearest
 
 CACHE_BYTES = 64_000_000  # by default GDAL would keep a further copy of each raster
 HALO_CELLS = 128  # covers the network's own, and keeps its cells aligned
@@ -72,18 +72,21 @@ def covered_cells(buildings: geopandas.GeoDataFrame, grid: Grid) -> Array:
 
 
 def _segmented(layers: list[Array], model: FootprintModel, progress: Progress) -> list[Array]:
-    """From the surface and the rough ground: `roof_cells`, and the cells of trees and of ground."""
+    """From the surface and the rough ground: `roof_cells`, the trees' cells, and those of both."""
     if np.isnan(layers[0]).all():
         return [np.zeros(layers[0].shape, bool)] * 4
-    dsm_m, rough_m = layers[0], fill_nearest(layers[1])
+    dsm_m, rough_m = layers
     chances = model.chances(input_layers(dsm_m, rough_m), progress)
-    is_ground = bare_ground(dsm_m, rough_m, chances[:2].max(0) > 0.5, CELL_M)
-    return [*roof_cells(chances, dsm_m), chances[1] > 0.5, is_ground]
+    return [*roof_cells(chances, dsm_m), chances[1] > 0.5, chances[:2].max(0) > 0.5]
 
 
 def _canopy(layers: list[Array]) -> list[Array]:
-    top_m, is_leafy, terrain_m, is_building = layers
-    return [canopy_heights(np.where(is_leafy, top_m - terrain_m, np.nan), is_building)]
+    """The network's trees serve where the returns tell nothing."""
+    crown_m, dsm_m, is_leafy, terrain_m, is_building = layers
+    # A cell of a surface model is often the mean of twigs and of the ground beneath them.
+    twigs_m = ndimage.maximum_filter(np.where(is_leafy, np.fmax(dsm_m - terrain_m, 0), 0), 3)
+    leaves_m = np.where(np.isnan(crown_m) & is_leafy, twigs_m, crown_m - terrain_m)
+    return [canopy_heights(leaves_m, is_building)]
 
 
 def build_city(
@@ -97,28 +100,25 @@ def build_city(
     running = between(progress, 0.1, 0.65)
     within = running if len(blocks_of(grid.shape, 0)) == 1 else quiet
     work = partial(_segmented, model=model or FootprintModel.installed(), progress=within)
-    built, cores, is_leafy, is_ground = in_blocks(
+    built, cores, is_leafy, is_covered = in_blocks(
         work, [dsm_m, rough_m], HALO_CELLS, running, "Running the network"
     )
-    ground_m, top_m = survey.ground_m, survey.crown_m
+    ground_m, crown_m = survey.ground_m, survey.crown_m
     if ground_m is None:
-        ground_m = np.where(is_ground, dsm_m, np.nan) if is_ground.any() else rough_m
+        ground_m = bare_ground(dsm_m, rough_m, is_covered, CELL_M)
         notes.append("The terrain is estimated from the surface.")
-    if top_m is None:
-        top_m = dsm_m
-        notes.append(
-            "With no multiple returns to go by, the network told the trees by their shape."
-        )
-    else:
-        is_leafy = np.isfinite(top_m)
-    del rough_m, is_ground
+    if crown_m is None:
+        crown_m = np.broadcast_to(np.float32(np.nan), grid.shape)
+    if (is_leafy & np.isnan(crown_m)).any():
+        notes.append("Trees with no multiple returns to go by were told by their shape.")
+    del rough_m, is_covered
     terrain_m = fill_smoothly(ground_m)
     del ground_m
     buildings = find_buildings(built, cores, dsm_m, terrain_m, grid, between(progress, 0.7, 0.9))
     del built, cores
     check_metres(buildings["height_m"].to_numpy(), survey.name)
     progress(0.9, "Finding the trees")
-    layers = [top_m, is_leafy, terrain_m, covered_cells(buildings, grid)]
+    layers = [crown_m, dsm_m, is_leafy, terrain_m, covered_cells(buildings, grid)]
     (canopy_m,) = in_blocks(_canopy, layers, REACH_CELLS)
     if buildings.empty:
         notes.append(f"No building was found; check that {survey.name} is not bare terrain.")

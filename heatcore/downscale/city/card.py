@@ -34,6 +34,9 @@ From `heatcore evaluate footprints`. They are of the finished outlines, cell by 
   `heatcore tune footprints`.
 - A viaduct whose ramps lie outside the survey can pass for a building, as can ships and
   canopies. Sheds, roofs under trees and roofs that rise from the ground like a ramp can be missed.
+- A surface model that averages leafless twigs with the ground, as AHN's does, gives too little
+  canopy, and too low. Use the points where you have them.
+- On hills a street along a narrow ridge can pass for a roof.
 - A point cloud's highest returns show the roof's edge, which overhangs the walls.
 
 ## Terms

@@ -13,7 +13,7 @@ from rasterio.crs import CRS
 from rasterio.transform import from_origin
 
 from heatcore.io.errors import InputError, MissingCrsError
-from heatcore.io.grid import Grid, utm_crs
+from heatcore.io.grid import Grid, Window, utm_crs
 from heatcore.io.raster import Raster
 
 CELL_M = 0.5
@@ -107,6 +107,15 @@ class Extent:
 
     def bounds_in(self, crs: CRS) -> Bounds:
         return self.transformer(crs).transform_bounds(*self.bounds)
+
+    def window_in(self, grid: Grid) -> Window:
+        """Of a grid from `common_grid`."""
+        west, south, east, north = self.bounds_in(grid.crs)
+        (left, top), (right, bottom) = (
+            ~grid.transform @ (west, north),
+            ~grid.transform @ (east, south),
+        )
+        return np.s_[int(top) : math.ceil(bottom), int(left) : math.ceil(right)]
 
     def transformer(self, crs: CRS) -> pyproj.Transformer:
         return pyproj.Transformer.from_crs(self.crs, crs.to_wkt(), always_xy=True)

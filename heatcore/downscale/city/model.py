@@ -17,6 +17,7 @@ from heatcore.models.unet import compressed
 from heatcore.scene.filters import fill_nearest
 
 HALO_CELLS = 112
+SHORTER_REACH_CELLS = {"Attention U-Net": 80}  # no cell further off changes its answer
 TARGETS = ("building", "tree", "wall")  # a wall is any outline, also one between two houses
 TARGET_WEIGHTS = (1.0, 0.3, 0.3)
 
@@ -70,4 +71,5 @@ class FootprintModel(StoredModel):
 
     def chances(self, layers: Array, progress: Progress = quiet) -> Array:
         """One layer for each of the TARGETS."""
-        return run_in_chunks(self.answer, layers[None], HALO_CELLS, ALIGN_CELLS, None, progress)[0]
+        halo_cells = SHORTER_REACH_CELLS.get(self.settings["network"], HALO_CELLS)
+        return run_in_chunks(self.answer, layers[None], halo_cells, ALIGN_CELLS, None, progress)[0]

@@ -2,8 +2,6 @@
 
 import cmath
 import math
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -31,9 +29,9 @@ def without_specks(mask: Array, smallest_m2: float) -> Array:
 
 
 def cleaned(mask: Array) -> Array:
-    """A 3 × 3 majority filter; then patches and holes under 10 m² go."""
+    """A 3 × 3 majority filter; then holes and patches under 10 m² go."""
     majority = ndimage.correlate(mask.astype(np.uint8), np.ones((3, 3)), mode="nearest") >= 5
-    return ~without_specks(~without_specks(majority, SMALLEST_M2), SMALLEST_M2)
+    return without_specks(~without_specks(~majority, SMALLEST_M2), SMALLEST_M2)
 
 
 def traced(labels: Array, transform: Affine) -> list[tuple[shapely.Polygon, int]]:
@@ -43,20 +41,17 @@ def traced(labels: Array, transform: Affine) -> list[tuple[shapely.Polygon, int]
     return [(shapely.Polygon(rings[0], rings[1:]), int(label)) for rings, label in patches]
 
 
-@dataclass
 class _Wall:
-    """Places and directions are complex numbers."""
+    """A line through points, which are complex numbers; by default the least-squares one."""
 
-    points: Array
-    direction: complex
-
-    @cached_property
-    def middle(self) -> complex:
-        return complex(self.points.sum() / len(self.points))
-
-    @cached_property
-    def length_m(self) -> float:
-        return float(abs(self.points[-1] - self.points[0]))
+    def __init__(self, points: list[complex], direction: complex | None = None) -> None:
+        self.points, span = points, points[-1] - points[0]
+        self.middle, self.length_m = sum(points) / len(points), abs(span)
+        if direction is None:
+            spread = sum([(each - self.middle) ** 2 for each in points])
+            axis = cmath.rect(1, cmath.phase(spread) / 2)
+            direction = axis if (span / axis).real >= 0 else -axis
+        self.direction: complex = direction
 
     def foot(self, point: complex) -> complex:
         """The nearest place on the wall's line."""
@@ -70,22 +65,16 @@ class _Wall:
         return self.length_m / 2 * abs((self.direction / self.squared_to(axis)).imag)
 
 
-def _fitted(points: Array) -> _Wall:
-    """The least-squares line, running from the first point towards the last."""
-    axis = np.exp(0.5j * np.angle(np.square(points - points.mean()).sum()))
-    return _Wall(points, complex(axis if ((points[-1] - points[0]) / axis).real >= 0 else -axis))
-
-
 def _walls(ring: shapely.LinearRing) -> list[_Wall]:
     """The runs of the ring between its Douglas-Peucker corners."""
     points = shapely.get_coordinates(ring.segmentize(CELL_M * 1.01))[:-1] @ [1, 1j]
     points = np.roll(points, -np.abs(points - points.mean()).argmax())  # start on a corner
     points = np.append(points, points[0])
     line = shapely.linestrings(points.real, points.imag, np.arange(len(points)))
-    kept = shapely.get_coordinates(line.simplify(STAIR_M, preserve_topology=False), include_z=True)[
-        :, 2
-    ].astype(int)
-    return [_fitted(points[start : stop + 1]) for start, stop in pairwise(kept)]
+    corners = line.simplify(STAIR_M, preserve_topology=False)
+    kept = shapely.get_coordinates(corners, include_z=True)[:, 2].astype(int).tolist()
+    places = points.tolist()
+    return [_Wall(places[start : stop + 1]) for start, stop in pairwise(kept)]
 
 
 def _without_bevels(walls: list[_Wall]) -> list[_Wall]:
@@ -93,9 +82,10 @@ def _without_bevels(walls: list[_Wall]) -> list[_Wall]:
 
     def is_bevel(index: int) -> bool:
         before, wall, after = walls[index - 1], walls[index], walls[(index + 1) % len(walls)]
+        if wall.length_m >= min(SHORT_M, before.length_m, after.length_m):
+            return False
         corner = _corner(before, after)
-        is_near = len(corner) == 1 and abs(corner[0] - wall.foot(corner[0])) < BEVEL_M
-        return wall.length_m < min(SHORT_M, before.length_m, after.length_m) and is_near
+        return len(corner) == 1 and abs(corner[0] - wall.foot(corner[0])) < BEVEL_M
 
     kept = [
         wall for i, wall in enumerate(walls) if wall.length_m > STAIR_M * 1.5 and not is_bevel(i)
@@ -130,12 +120,12 @@ def _joined(walls: list[_Wall]) -> list[_Wall]:
     joined = walls[:1]
     for wall in walls[1:]:
         if carries_on(joined[-1], wall):
-            joined[-1] = _Wall(np.append(joined[-1].points, wall.points), wall.direction)
+            joined[-1] = _Wall(joined[-1].points + wall.points, wall.direction)
         else:
             joined.append(wall)
     if len(joined) > 1 and carries_on(joined[-1], joined[0]):
         last = joined.pop()
-        joined[0] = _Wall(np.append(last.points, joined[0].points), last.direction)
+        joined[0] = _Wall(last.points + joined[0].points, last.direction)
     return joined
 
 
@@ -157,9 +147,11 @@ def _regular_ring(ring: shapely.LinearRing) -> BaseGeometry:
     corners = [each for two in pairwise([*walls, walls[0]]) for each in _corner(*two)]
     rough = shapely.Polygon(ring)
     if len(corners) >= 3:
-        outline = shapely.Polygon([(each.real, each.imag) for each in corners])
-        outline = polygons_of(shapely.make_valid(outline, method="structure"))
-        if outline.symmetric_difference(rough).area < min(0.4 * rough.area, CELL_M * ring.length):
+        outline = shapely.polygons([(each.real, each.imag) for each in corners])
+        if not outline.is_valid:
+            outline = polygons_of(shapely.make_valid(outline, method="structure"))
+        moved_m2 = outline.area + rough.area - 2 * outline.intersection(rough).area
+        if moved_m2 < min(0.4 * rough.area, CELL_M * ring.length):
             return outline
     return rough.simplify(STAIR_M)
 

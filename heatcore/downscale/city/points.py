@@ -11,11 +11,12 @@ import laspy
 import numpy as np
 import pyproj
 from lazrs import LazrsError
-from pyproj.exceptions import CRSError
 from scipy import ndimage
 
 from heatcore.downscale.city.blocks import in_blocks
-from heatcore.downscale.city.frames import Extent, Reading, horizontal, missing_crs
+from heatcore.downscale.city.frames import CELL_M, Extent, Reading, horizontal, missing_crs
+from heatcore.downscale.city.headers import height_unit_m, own_crs
+from heatcore.downscale.city.terrain import PIT_BLOCKS, PIT_M, without_pits
 from heatcore.io.errors import InputError
 from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array, Grid
@@ -25,10 +26,9 @@ from heatcore.scene.filters import block_mean, fill_nearest
 MAX_POINTS = 1_000_000_000
 CHUNK_POINTS = 1_000_000
 GROUND, HIGH_VEGETATION, BUILDING, NOISE = 2, 5, 6, (7, 18)
-SPIKE_M = 25.0  # a lone return this far above all its neighbours is a bird or a cloud
-
-_VERTICAL_CRS_KEY, _VERTICAL_UNIT_KEY = 4096, 4099
-_UNITS_M = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
+STRAY_M = 25.0  # the odd return this far from its surroundings is a bird or a false echo
+STRAY_REACH_CELLS = 64
+SPLIT_SHARE = 0.001  # of a tile's points; with fewer, its scanner did not record split pulses
 
 
 @contextmanager
@@ -49,26 +49,6 @@ def _opened(source: Source) -> Iterator[laspy.LasReader]:
 
 def _damaged(source: Source) -> InputError:
     return InputError(f"{source_name(source)} is damaged or cut short; download or copy it again.")
-
-
-def _stated_height_unit_m(header: laspy.LasHeader) -> float | None:
-    """From the GeoTIFF keys of LAS 1.2, whose vertical part laspy does not read."""
-    directories = header.vlrs.get("GeoKeyDirectoryVlr")
-    keys = {key.id: key.value_offset for each in directories for key in each.geo_keys}
-    if keys.get(_VERTICAL_UNIT_KEY) in _UNITS_M:
-        return _UNITS_M[keys[_VERTICAL_UNIT_KEY]]
-    try:
-        return pyproj.CRS(keys[_VERTICAL_CRS_KEY]).axis_info[-1].unit_conversion_factor
-    except (KeyError, CRSError):
-        return None
-
-
-def _own_crs(header: laspy.LasHeader) -> pyproj.CRS | None:
-    try:
-        crs = header.parse_crs()
-    except CRSError:
-        return None
-    return crs if crs and (crs.is_projected or crs.is_geographic) else None
 
 
 def _check_bounds(points: Any, header: laspy.LasHeader, name: str) -> None:
@@ -102,21 +82,23 @@ class PointFile:
 
     @classmethod
     def open(cls, source: Source, reading: Reading) -> "PointFile":
-        """From the header alone."""
+        """From the header, and one point to show that the header is whole."""
         name = source_name(source)
         with _opened(source) as reader:
             header = reader.header
+            if header.point_count and not len(reader.read_points(1)):
+                raise _damaged(source)
         if not 0 < header.point_count <= MAX_POINTS:
             raise InputError(
                 f"{name} has {header.point_count:,} points; give a file with from 1 to "
                 f"{MAX_POINTS:,}."
             )
-        crs = _own_crs(header) or reading.given_crs()
+        crs = own_crs(header) or reading.given_crs()
         if crs is None:
             raise missing_crs(name)
         (west, south, _), (east, north, _) = header.mins, header.maxs
         extent = Extent(name, horizontal(crs), (west, south, east, north))
-        unit_m = reading.height_unit_m(crs, _stated_height_unit_m(header))
+        unit_m = reading.height_unit_m(crs, height_unit_m(header))
         return cls(source, extent, header.point_count, unit_m)
 
     def chunks(self, grid: Grid, progress: Progress = quiet) -> Iterator[Chunk]:
@@ -154,48 +136,53 @@ class Returns:
 
     top_m: Array
     ground_m: Array  # the lowest point classed as ground
-    crown_m: Array  # the highest first return of a split pulse, or point classed as high vegetation
-    class_counts: Array
+    # The highest first return of a split pulse, or point classed as high vegetation. It is -inf
+    # where there is none, and NaN over a tile that does not record them.
+    crown_m: Array
+    class_counts: Array  # a row for each file
 
 
 def gather(files: list[PointFile], grid: Grid, progress: Progress = quiet) -> Returns:
     """Memory follows the grid, however many points there are."""
-    top, ground, crown = (np.full(np.prod(grid.shape), np.nan, np.float32) for _ in range(3))
-    counts, total, done = np.zeros(256, int), sum(each.count for each in files), 0
-    for file in files:
-        for chunk in file.chunks(
-            grid, between(progress, done / total, (done + file.count) / total)
-        ):
-            np.fmax.at(top, chunk.cells, chunk.z_m)
+    top_m, ground_m, crown_m = (np.full(grid.shape, np.nan, np.float32) for _ in range(3))
+    counts, ends = np.zeros((len(files), 256), int), np.cumsum([each.count for each in files])
+    for file, own_counts, end in zip(files, counts, ends, strict=True):
+        reading, leaves = between(progress, (end - file.count) / ends[-1], end / ends[-1]), 0
+        for chunk in file.chunks(grid, reading):
+            np.fmax.at(top_m.ravel(), chunk.cells, chunk.z_m)
             low = chunk.classes == GROUND
-            np.fmin.at(ground, chunk.cells[low], chunk.z_m[low])
+            np.fmin.at(ground_m.ravel(), chunk.cells[low], chunk.z_m[low])
             leafy = (chunk.is_first & chunk.is_split) | (chunk.classes == HIGH_VEGETATION)
-            np.fmax.at(crown, chunk.cells[leafy], chunk.z_m[leafy])
-            counts += np.bincount(chunk.classes, minlength=256)
-        done += file.count
-    top_m, ground_m, crown_m = (each.reshape(grid.shape) for each in (top, ground, crown))
-    return Returns(in_blocks(_without_spikes, [top_m], 1)[0], ground_m, crown_m, counts)
+            np.fmax.at(crown_m.ravel(), chunk.cells[leafy], chunk.z_m[leafy])
+            own_counts += np.bincount(chunk.classes, minlength=256)
+            leaves += leafy.sum()
+        if leaves > SPLIT_SHARE * own_counts.sum():
+            told_m = crown_m[file.extent.window_in(grid)]
+            np.fmax(told_m, -np.inf, out=told_m)
+    top_m, ground_m = in_blocks(_without_strays, [top_m, ground_m], STRAY_REACH_CELLS)
+    return Returns(top_m, ground_m, crown_m, counts)
 
 
-def _without_spikes(layers: list[Array]) -> list[Array]:
-    (top_m,), ring = layers, np.ones((3, 3), bool)
-    ring[1, 1] = False
-    beside_m = ndimage.maximum_filter(
-        np.nan_to_num(top_m, nan=-np.inf), footprint=ring, mode="mirror"
-    )
-    return [np.where(np.isfinite(beside_m) & (top_m > beside_m + SPIKE_M), np.nan, top_m)]
+def _without_strays(layers: list[Array]) -> list[Array]:
+    top_m, ground_m = layers
+    top_m = -without_pits(-without_pits(top_m, STRAY_M, 3, CELL_M), STRAY_M, 3, CELL_M)
+    return [top_m, without_pits(ground_m, PIT_M, PIT_BLOCKS, CELL_M)]
 
 
-def between_points(values: Array) -> Array:
-    """Fill the gaps that are only the scan's spacing. Water and shadows stay gaps."""
+def spacing_cells(top_m: Array) -> int:
+    """The side of a window that the scan leaves empty only over water and in shadows."""
     # Of the cells in blocks of 4 m that the scan reached, this share holds a point.
-    reached = np.isfinite(block_mean(values, 8))
-    share = min(1.0, np.isfinite(values).sum() / (64 * reached.sum()))
-    side = 2 * round(1.3 / float(share) ** 0.5) + 1
-    return in_blocks(partial(_closed, side=side), [values], side)[0]
+    reached = np.isfinite(block_mean(top_m, 8))
+    share = min(1.0, np.isfinite(top_m).sum() / (64 * reached.sum()))
+    return 2 * round(1.3 / float(share) ** 0.5) + 1
+
+
+def between_points(values: Array, side_cells: int) -> Array:
+    """Fill the gaps that are narrower than `spacing_cells`."""
+    return in_blocks(partial(_closed, side=side_cells), [values], side_cells)[0]
 
 
 def _closed(layers: list[Array], side: int) -> list[Array]:
     (values,) = layers
     closed = ndimage.minimum_filter(ndimage.maximum_filter(np.isfinite(values), side), side)
-    return [np.where(closed, fill_nearest(values), np.nan)]
+    return [np.where(closed, fill_nearest(values), values)]

@@ -5,7 +5,14 @@ from dataclasses import asdict
 from heatcore.downscale.city.corpus import TEST, VALIDATION, Corpus
 from heatcore.downscale.city.model import FootprintModel
 from heatcore.downscale.city.networks import PAPER, SMALL
-from heatcore.downscale.city.scoring import BASELINE, Score, baseline, score, score_table
+from heatcore.downscale.city.scoring import (
+    BASELINE,
+    Score,
+    baseline,
+    canopy_scores,
+    score,
+    score_table,
+)
 from heatcore.downscale.city.sites import Site
 from heatcore.downscale.city.training import TUNE_STEPS, trained
 from heatcore.downscale.city.transfer import transfer
@@ -67,5 +74,11 @@ def evaluation(model: FootprintModel, corpus: Corpus, progress: Progress) -> lis
         "score flatters: before that correction a U-Net scored 0.675."
     )
     tables.append(_held_out(model, [corpus.test], "A site kept out of training", caption))
+    if corpus.test.canopy_m is not None:
+        caption = (
+            f"On {TEST}, from its surface model alone, against canopy heights that others made "
+            "from AHN's points. The canopy from split pulses has no score."
+        )
+        tables.append(score_table(canopy_scores(model, corpus.test), "Tree canopy", caption))
     _, moved = transfer(model, corpus.transfer, Run(TUNE_STEPS, 0, progress), from_nothing=True)
     return [*tables, comparison(model), moved]

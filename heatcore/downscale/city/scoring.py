@@ -1,4 +1,4 @@
-"""How well a city model matches known buildings."""
+"""How well a city model matches known buildings and trees."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ import numpy as np
 import shapely
 
 from heatcore.downscale.city.build import build_city, covered_cells
-from heatcore.downscale.city.frames import CELL_M, outline_of
+from heatcore.downscale.city.canopy import HIGHEST_M, LOWEST_M
+from heatcore.downscale.city.frames import CELL_M, on_grid, outline_of
 from heatcore.downscale.city.model import FootprintModel
 from heatcore.downscale.city.outlines import SMALLEST_M2, cleaned
 from heatcore.downscale.city.sites import Site
@@ -22,7 +23,7 @@ _ROOF, _GROUND = "b3_h_50p", "b3_h_maaiveld"  # 3DBAG's median roof level and gr
 
 @dataclass(frozen=True)
 class Score:
-    """Counts of cells, and the median absolute error of height where the site has 3DBAG's."""
+    """Counts of cells, and the median absolute error of height where the site has heights."""
 
     hits: int
     false: int
@@ -99,6 +100,25 @@ def baseline(sites: Sequence[Site]) -> Score:
     surfaces = [site.surfaces[0] for site in sites]
     found = [cleaned(each - rough_ground(each, CELL_M) > 2.5).ravel() for each in surfaces]
     return Score.of(np.concatenate(found), _truth(sites))
+
+
+def canopy_scores(model: FootprintModel, site: Site) -> dict[str, Score]:
+    """Against a site's canopy heights, where it has them and no building is known."""
+    assert site.canopy_m is not None
+    city = build_city(site.survey, model)
+    known = np.isfinite(site.canopy_m) & (site.targets[0] == 0)
+    truth = np.where(known, (site.canopy_m >= LOWEST_M) & (site.canopy_m <= HIGHEST_M), np.nan)
+    height_m, canopy_m = (on_grid(each, site.grid).values for each in (city.height, city.canopy))
+    stands = (height_m >= LOWEST_M) & ~covered_cells(city.buildings, site.grid)
+
+    def scored(found_m: Array) -> Score:
+        errors_m = np.abs(found_m - site.canopy_m)[(found_m > 0) & (truth == 1)]
+        return Score.of(found_m > 0, truth, float(np.median(errors_m)) if errors_m.size else None)
+
+    return {
+        f"All over {LOWEST_M:g} m but our buildings": scored(np.where(stands, height_m, 0)),
+        model.settings["network"]: scored(canopy_m),
+    }
 
 
 def _truth(sites: Sequence[Site]) -> Array:

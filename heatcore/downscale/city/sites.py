@@ -11,7 +11,13 @@ from rasterio.features import rasterize
 from scipy import ndimage
 
 from heatcore.downscale.city.frames import Reading, on_grid, outline_of, working_grid
-from heatcore.downscale.city.points import BUILDING, GROUND, PointFile, between_points
+from heatcore.downscale.city.points import (
+    BUILDING,
+    GROUND,
+    PointFile,
+    between_points,
+    spacing_cells,
+)
 from heatcore.downscale.city.survey import Survey, holds_points, read_survey, survey_files
 from heatcore.io.errors import InputError
 from heatcore.io.files import Source, source_name
@@ -37,6 +43,7 @@ class Site:
     surfaces: list[Array]
     targets: Array
     outlines: geopandas.GeoDataFrame | None = None
+    canopy_m: Array | None = None
 
     @property
     def digest(self) -> str:
@@ -71,13 +78,13 @@ def outlined_site(name: str, survey: Survey, outlines: Source, canopy: Path | No
             f"{source_name(outlines)} has no building outline that overlaps {survey.name}; "
             "check the place and the CRS of both."
         )
-    tree = np.full(grid.shape, np.nan, np.float32)
+    tree, canopy_m = np.full(grid.shape, np.nan, np.float32), None
     if canopy:
-        heights_m = read_raster(canopy).raster.on(grid, "nearest").values[0]
-        tree = np.where(np.isnan(heights_m), np.nan, (heights_m > TREE_M) & (building == 0))
+        canopy_m = read_raster(canopy).raster.on(grid, "nearest").values[0]
+        tree = np.where(np.isnan(canopy_m), np.nan, (canopy_m > TREE_M) & (building == 0))
     wall = burnt(frame.boundary.buffer(0.4, 1))
     targets = np.stack([building, tree, wall], dtype=np.float32)
-    return Site(name, survey, grid, [on_grid(survey.dsm, grid).values], targets, frame)
+    return Site(name, survey, grid, [on_grid(survey.dsm, grid).values], targets, frame, canopy_m)
 
 
 def classified_site(name: str, sources: Sequence[Source], reading: Reading) -> Site:
@@ -99,8 +106,10 @@ def classified_site(name: str, sources: Sequence[Source], reading: Reading) -> S
             "--buildings."
         )
 
+    side_cells = spacing_cells(np.where(count > 0, count, np.nan))
+
     def filled(values: Array) -> Array:
-        return between_points(np.where(count > 0, values, np.nan).astype(np.float32))
+        return between_points(np.where(count > 0, values, np.nan).astype(np.float32), side_cells)
 
     building = filled((built > 0) & (built >= low))
     lowest_m = ndimage.minimum_filter(np.nan_to_num(survey.dsm.values, nan=np.inf), 41)

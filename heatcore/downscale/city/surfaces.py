@@ -1,6 +1,7 @@
 """Surface models as GeoTIFFs, read onto a grid."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,15 +21,18 @@ from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array, Grid, Window
 from heatcore.io.raster import Raster, open_geotiff, read_raster
 from heatcore.io.tiling import pieces
+from heatcore.scene.filters import some_cells
 
 COARSEST_M = 2.0  # that show buildings
 READ_CELLS = 2048
 ON_EARTH_M = (-500.0, 8_900.0)
-UPLAND_M = 50.0
+UPLAND_M, APART_M = 50.0, 3.0
 _UNITS_M = {
-    **dict.fromkeys(("m", "metre", "meter", "metres", "meters"), 1.0),
-    **dict.fromkeys(("ft", "foot", "feet"), 0.3048),
-    **dict.fromkeys(("us survey foot", "us-ft", "ftus", "foot_us"), 1200 / 3937),
+    r"\b(cm|centimet)": 0.01,
+    r"\b(mm|millimet)": 0.001,
+    r"\bus.*(f[eo]+t|ft)|(foot|ft).?us\b": 1200 / 3937,
+    r"\b(foot|feet|ft)\b": 0.3048,
+    r"\b(m|metres?|meters?)\b": 1.0,
 }
 
 
@@ -62,7 +66,8 @@ class SurfaceFile:
         corners = np.array([grid.transform @ (col, row) for col in (0, cols) for row in (0, rows)])
         (west, south), (east, north) = corners.min(0), corners.max(0)
         extent = Extent(name, horizontal(crs), (west, south, east, north))
-        return cls(source, extent, grid, reading.height_unit_m(crs, _UNITS_M.get(unit)))
+        stated_m = next((size for words, size in _UNITS_M.items() if re.search(words, unit)), None)
+        return cls(source, extent, grid, reading.height_unit_m(crs, stated_m))
 
     def parts(self, grid: Grid) -> Iterator[tuple[Window, Raster]]:
         """For each part of `grid` that it reaches, its own cells there, in metres."""
@@ -83,27 +88,38 @@ def surface_grid(files: list[SurfaceFile]) -> Grid:
     return common_grid(extents, max(CELL_M, round(files[0].grid.cell_m, 1)))
 
 
-def _zeros_are_gaps(parts_m: Iterable[Array]) -> bool:
-    """So they are in a survey that otherwise lies high above the sea."""
-    zeros = cells = 0
-    for heights_m in parts_m:
-        if ((heights_m < UPLAND_M) & (heights_m != 0)).any():
-            return False
-        zeros, cells = zeros + int((heights_m == 0).sum()), cells + heights_m.size
-    return zeros < cells / 2
+def _filler_m(heights_m: Array) -> float | None:
+    """The value that stands in for gaps, such as 0 or -99, though it is not declared as nodata.
+
+    A drawn model may stand on one flat value too, but mostly so, or with few different heights.
+    """
+    levels_m, counts = np.unique(heights_m, return_counts=True)
+    if len(levels_m) < 2:
+        return None
+    apart_m, shares = levels_m[1] - levels_m[0], counts / len(heights_m)
+    is_measured = (levels_m < levels_m[1] + APART_M).sum() > 100
+    if counts[0] > 1 and shares[0] < 0.5 and apart_m >= (APART_M if is_measured else UPLAND_M):
+        return float(levels_m[0])
+    in_polder = is_measured and shares[levels_m < -1].sum() > 0.1
+    return 0.0 if in_polder and shares[levels_m == 0].sum() > 0.01 else None
 
 
-def mosaic(files: list[SurfaceFile], grid: Grid) -> Array:
-    """Heights in metres; where tiles overlap, the higher."""
-    dsm_m = np.full(grid.shape, np.nan, np.float32)
+def mosaic(files: list[SurfaceFile], grid: Grid) -> tuple[Array, list[str]]:
+    """Heights in metres, and notes. Where tiles overlap, the higher counts."""
+    dsm_m, notes = np.full(grid.shape, np.nan, np.float32), []
     for file in files:
-        zeros_are_gaps = _zeros_are_gaps(tile.values for _, tile in file.parts(grid))
+        samples = [some_cells(tile.values, np.isfinite(tile)) for _, tile in file.parts(grid)]
+        sample_m = np.concatenate([[], *samples])
+        if sample_m.any() and not (sample_m % 1).any():
+            notes.append(f"{file.extent.name} is in whole metres, whose steps can pass for walls.")
+        if (filler_m := _filler_m(sample_m)) is not None:
+            notes.append(f"Cells of {file.extent.name} at exactly {filler_m:g} m count as gaps.")
         resampling = "average" if file.grid.cell_m < 0.75 * grid.cell_m else "nearest"
         for own, tile in file.parts(grid):
-            if zeros_are_gaps:
-                tile.values[tile.values == 0] = np.nan
+            if filler_m is not None:
+                tile.values[tile.values == filler_m] = np.nan
             part, part_m = grid.cropped(own), dsm_m[own]
             if window := part.window_over(tile.grid):
                 heights_m = tile.on(part.cropped(window), resampling).values
                 part_m[window] = np.fmax(part_m[window], heights_m)
-    return dsm_m
+    return dsm_m, notes

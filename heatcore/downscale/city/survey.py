@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from heatcore.downscale.city.frames import CELL_M, Reading, common_grid, horizontal, names_of
-from heatcore.downscale.city.points import GROUND, PointFile, between_points, gather
+from heatcore.downscale.city.points import GROUND, PointFile, between_points, gather, spacing_cells
 from heatcore.downscale.city.surfaces import COARSEST_M, SurfaceFile, mosaic, surface_grid
 from heatcore.io.errors import InputError, MissingCrsError
 from heatcore.io.files import Source, source_name
@@ -22,6 +22,8 @@ __all__ = ["MissingCrsError", "NoGroundError", "Reading", "Survey", "read_survey
 RASTERS = ("height", "dsm", "canopy", "terrain")
 POINT_SUFFIXES = (".las", ".laz")
 SUFFIXES = (*POINT_SUFFIXES, ".tif", ".tiff")
+ROUGH = "expect rough outlines, missed sheds and too little canopy."
+TILE_POINTS = 1_000  # a tile with fewer may well show no ground
 
 
 class NoGroundError(InputError):
@@ -72,10 +74,10 @@ def survey_files(sources: Sequence[Source]) -> list[Source]:
             files.append(source)
         elif (path := Path(source).expanduser()).is_file():
             files.append(path)
-        elif (path / "dsm.tif").is_file():
-            files.append(path / "dsm.tif")
         elif tiles := sorted(p for p in path.glob("[!.]*") if p.suffix.lower() in SUFFIXES):
-            files += tiles
+            files += [each for each in tiles if each.name.lower() in ("dsm.tif", "dsm.tiff")][
+                :1
+            ] or tiles
         else:
             raise InputError(
                 f"{source} is no LAS, LAZ or GeoTIFF file, nor a folder of them; check the path."
@@ -112,10 +114,32 @@ def _frame_notes(files: list[File], reading: Reading, grid: Grid) -> list[str]:
         if given and horizontal(given) != own:
             notes.append(f"{file.extent.name} names its own system, {own.name}, which was used.")
         if file.z_unit_m != 1:
-            notes.append("Heights were read as feet and are written in metres (see --z-unit).")
+            unit = "feet" if file.z_unit_m > 0.3 else f"units of {file.z_unit_m:g} m"
+            notes.append(f"Heights were read as {unit} and are written in metres (see --z-unit).")
         if not file.extent.keeps_its_crs:
             notes.append(f"The maps are in {grid.crs}, whose unit is the metre on the ground.")
     return list(dict.fromkeys(notes))
+
+
+def _classes(counts: Array) -> str:
+    return ", ".join(f"{counts[code]:,} of class {code}" for code in np.flatnonzero(counts))
+
+
+def _check_ground(name: str, files: list[PointFile], counts: Array) -> None:
+    """Also of each tile, or its neighbours' ground would be stretched over it."""
+    lacking = [
+        (file.extent.name, own)
+        for file, own in zip(files, counts, strict=True)
+        if own.sum() > TILE_POINTS and not own[GROUND:].any()
+    ]
+    if not counts[:, GROUND].any():
+        lacking = [(name, counts.sum(0))]
+    if lacking:
+        name, own = lacking[0]
+        raise NoGroundError(
+            f"{name} has no ground points of class {GROUND} (it has {_classes(own)}); classify it, "
+            "or give --estimate-ground."
+        )
 
 
 def _from_points(files: list[PointFile], reading: Reading, progress: Progress) -> Survey:
@@ -123,37 +147,37 @@ def _from_points(files: list[PointFile], reading: Reading, progress: Progress) -
     extents = [each.extent for each in files]
     name, grid = names_of(extents), common_grid(extents, CELL_M)
     returns = gather(files, grid, progress)
-    counts = returns.class_counts
-    if not counts.any():
+    if not (counts := returns.class_counts.sum(0)).any():
         raise InputError(
             f"{name} has no point there that is not noise; check its classes and --bounds."
         )
-    classes = ", ".join(f"{counts[code]:,} of class {code}" for code in np.flatnonzero(counts))
-    if not (counts[GROUND] or reading.estimate_ground):
-        raise NoGroundError(
-            f"{name} has no ground points of class {GROUND} (it has {classes}); classify it, or "
-            "give --estimate-ground."
+    if not reading.estimate_ground:
+        _check_ground(name, files, returns.class_counts)
+    notes = [f"Points read: {_classes(counts)}.", *_frame_notes(files, reading, grid)]
+    dsm_m = between_points(returns.top_m, side_cells := spacing_cells(returns.top_m))
+    density = counts.sum() / np.isfinite(dsm_m).sum() / CELL_M**2
+    if density < 1 / COARSEST_M**2:
+        raise InputError(
+            f"{name} has {density:.2f} points a m², too few to show buildings; give a survey with "
+            f"a point every {COARSEST_M:g} m or closer."
         )
-    notes = [f"Points read: {classes}.", *_frame_notes(files, reading, grid)]
-    density = counts.sum() / np.isfinite(dsm_m := between_points(returns.top_m)).sum() / CELL_M**2
     if density < 4:
-        notes.append(f"With {density:.1f} points a m², expect rough outlines and missed sheds.")
-    return Survey(
-        name,
-        Raster(dsm_m, grid),
-        None if reading.estimate_ground else returns.ground_m,
-        returns.crown_m if np.isfinite(returns.crown_m).any() else None,
-        notes,
-    )
+        notes.append(f"With {density:.1f} points a m², {ROUGH}")
+    crown_m = None if np.isnan(returns.crown_m).all() else returns.crown_m
+    if crown_m is not None and side_cells > 3:  # the canopy closes narrower gaps itself
+        crown_m = between_points(crown_m, side_cells)
+    ground_m = None if reading.estimate_ground else returns.ground_m
+    return Survey(name, Raster(dsm_m, grid), ground_m, crown_m, notes)
 
 
 def _from_surfaces(files: list[SurfaceFile], reading: Reading) -> Survey:
     files = _wanted(files, reading)
     name, grid = names_of([each.extent for each in files]), surface_grid(files)
-    dsm_m, notes = mosaic(files, grid), _frame_notes(files, reading, grid)
+    dsm_m, notes = mosaic(files, grid)
     if np.isnan(dsm_m).all():
         raise InputError(f"{name} holds no heights; check its nodata value.")
     survey = Survey(name, Raster(dsm_m, grid), notes=notes)
+    notes += _frame_notes(files, reading, grid)
     if grid.cell_m > 1.1 and survey.shows_buildings:
-        notes.append(f"With cells of {grid.cell_m:.1f} m, expect rough outlines and missed sheds.")
+        notes.append(f"With cells of {grid.cell_m:.1f} m, {ROUGH}")
     return survey

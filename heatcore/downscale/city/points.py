@@ -25,7 +25,7 @@ from heatcore.scene.filters import block_mean, fill_nearest
 
 MAX_POINTS = 1_000_000_000
 CHUNK_POINTS = 1_000_000
-GROUND, HIGH_VEGETATION, BUILDING, NOISE = 2, 5, 6, (7, 18)
+GROUND, HIGH_VEGETATION, BUILDING, LOW_NOISE, HIGH_NOISE = 2, 5, 6, 7, 18
 STRAY_M = 25.0  # the odd return this far from its surroundings is a bird or a false echo
 STRAY_REACH_CELLS = 64
 SPLIT_SHARE = 0.001  # of a tile's points; with fewer, its scanner did not record split pulses
@@ -118,7 +118,10 @@ class PointFile:
         rows, cols = (y - corner.f) / corner.e, (x - corner.c) / corner.a
         classes = np.asarray(points.classification)
         keep = (rows >= 0) & (rows <= height) & (cols >= 0) & (cols <= width)
-        keep &= ~np.isin(classes, NOISE) & (np.asarray(points.withheld) == 0)
+        keep &= (
+            (classes != LOW_NOISE) & (classes != HIGH_NOISE) & (np.asarray(points.withheld) == 0)
+        )
+        keep = np.s_[:] if keep.all() else keep  # which copies nothing
         rows = np.minimum(rows[keep].astype(np.intp), height - 1)
         cols = np.minimum(cols[keep].astype(np.intp), width - 1)
         return Chunk(
@@ -150,12 +153,14 @@ def gather(files: list[PointFile], grid: Grid, progress: Progress = quiet) -> Re
         reading, leaves = between(progress, (end - file.count) / ends[-1], end / ends[-1]), 0
         for chunk in file.chunks(grid, reading):
             np.fmax.at(top_m.ravel(), chunk.cells, chunk.z_m)
-            low = chunk.classes == GROUND
+            low = np.flatnonzero(chunk.classes == GROUND)
             np.fmin.at(ground_m.ravel(), chunk.cells[low], chunk.z_m[low])
-            leafy = (chunk.is_first & chunk.is_split) | (chunk.classes == HIGH_VEGETATION)
+            leafy = np.flatnonzero(
+                chunk.is_first & chunk.is_split | (chunk.classes == HIGH_VEGETATION)
+            )
             np.fmax.at(crown_m.ravel(), chunk.cells[leafy], chunk.z_m[leafy])
             own_counts += np.bincount(chunk.classes, minlength=256)
-            leaves += leafy.sum()
+            leaves += len(leafy)
         if leaves > SPLIT_SHARE * own_counts.sum():
             told_m = crown_m[file.extent.window_in(grid)]
             np.fmax(told_m, -np.inf, out=told_m)

@@ -1,7 +1,7 @@
 """Running on one core.
 
 The study's matrices are small. Threads gain little on them, and beside any other busy program
-they spend their time waiting for each other: a forecast then takes seventy times as long.
+they wait for each other: a forecast or a map then takes two or three times as long.
 """
 
 from collections.abc import Iterator

@@ -59,14 +59,9 @@ def enlarge(values: Array, factor: int, shape: tuple[int, int]) -> Array:
     """Bilinear inverse of `block_mean` for finite values, cut to `shape`."""
     if factor == 1:
         return values
-    for axis, size in zip((-2, -1), shape, strict=True):
-        last = values.shape[axis] - 1
-        at = np.clip((np.arange(size, dtype=np.float32) + 0.5) / factor - 0.5, 0, last)
-        low = at.astype(int)
-        part = (at % 1).reshape((-1, 1) if axis == -2 else -1)
-        first = values.take(low, axis)
-        values = first + part * (values.take(np.minimum(low + 1, last), axis) - first)
-    return values
+    if values.ndim > 2:
+        return np.stack([enlarge(layer, factor, shape) for layer in values])
+    return cv2.resize(values, None, fx=factor, fy=factor)[: shape[0], : shape[1]]
 
 
 def distance_cells(to: Array) -> Array:

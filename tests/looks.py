@@ -43,6 +43,16 @@ def switch(page, name):
     return link
 
 
+def zoom(visitor, wheel_px):
+    """Turns the wheel where the pointer is, and waits until the map has its new size."""
+    width = visitor.image.bounding_box()["width"]
+    visitor.page.mouse.wheel(0, wheel_px)
+    visitor.page.wait_for_function(
+        "([canvas, width]) => Math.abs(canvas.getBoundingClientRect().width - width) > 1",
+        arg=[visitor.image.element_handle(), width],
+    )
+
+
 def flaws(page):
     found = page.get_by_test_id("stException").all_inner_texts()
     for map in page.locator(".frame .map").all():

@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from heatcore.campus.sample import sample_network
-from tests.browser import CHROMIUM, IDLE, PATIENCE_MS, Editor, chromium, running_app
+from tests.browser import CHROMIUM, IDLE, Editor, chromium, running_app
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 
@@ -22,7 +22,7 @@ class Campus(Editor):
         self.page.get_by_role("option", name=label).click()
 
     def sees(self, text):
-        expect(self.page.get_by_text(text).first).to_be_visible(timeout=PATIENCE_MS)
+        expect(self.page.get_by_text(text).first).to_be_visible()
         self.page.locator(IDLE).wait_for()
 
     def menu(self, label):
@@ -74,7 +74,7 @@ def test_the_sample_is_mapped_played_and_exported(campus):
     title = campus.frame.locator("h3").first  # the old map stays until the new one is drawn
     campus.page.get_by_role("button", name="Play a day").click()
     for _ in range(2):
-        expect(title).not_to_have_text(title.inner_text(), timeout=PATIENCE_MS)
+        expect(title).not_to_have_text(title.inner_text())
     campus.page.get_by_role("button", name="Pause").click()
     campus.sees("Play a day")
 
@@ -105,7 +105,7 @@ def test_an_upload_is_asked_for_its_unit_and_zone(campus, tmp_path):
     campus.page.get_by_role("option", name="°C").click()
     campus.page.get_by_role("textbox", name="Time zone").fill("UTC")
     open_button.click()
-    expect(campus.frame.locator("h3")).to_have_count(2, timeout=PATIENCE_MS)
+    expect(campus.frame.locator("h3")).to_have_count(2)
     campus.sees(f"{wide.iloc[144:].median(axis=1).max():.1f} °C")
     campus.page.get_by_role("button", name="Leave out each station").click()
     campus.sees("Mean of the other stations")

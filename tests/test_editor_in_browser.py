@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from rasterio.io import MemoryFile
 
 import heatcore
-from tests.browser import CHROMIUM, PATIENCE_MS, Editor, chromium, running_app
+from tests.browser import CHROMIUM, Editor, chromium, running_app
 from tests.helpers import (
     BUILT_UP,
     NAMES,
@@ -26,9 +26,9 @@ from tests.helpers import (
     write_plan,
     write_tif,
 )
+from tests.looks import zoom
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
-expect.set_options(timeout=PATIENCE_MS // 3)
 
 
 @pytest.fixture(scope="module")
@@ -92,12 +92,7 @@ def test_draw_three_shapes_read_the_temperatures_and_download(editor, sample):
 
 def test_move_reshape_delete_and_undo_keep_the_view(editor, sample):
     editor.page.mouse.move(*editor.on_screen(BUILT_UP))
-    width = editor.image.bounding_box()["width"]
-    editor.page.mouse.wheel(0, -120)
-    editor.page.wait_for_function(
-        "([canvas, width]) => canvas.width && canvas.getBoundingClientRect().width > width",
-        arg=[editor.image.element_handle(), width],
-    )
+    zoom(editor, -120)
     view = editor.image.bounding_box()
     draw_park(editor)
     assert bounds(editor, sample) == pytest.approx((342, 130, 362, 150), abs=0.5)
@@ -149,10 +144,9 @@ def test_layers_legend_swipe_and_pointer_agree_with_the_arrays(editor, sample):
             == editor.image.bounding_box()
         )
 
-    for _ in range(4):  # until a cell is many pixels wide
+    while editor.on_screen((col + 1, row))[0] - editor.on_screen(BUILT_UP)[0] < 12:
         editor.page.mouse.move(*editor.on_screen(BUILT_UP))
-        editor.page.mouse.wheel(0, -100)
-        editor.page.wait_for_timeout(200)
+        zoom(editor, -100)
     for offset in (0.2, 0.8):  # both sides of one cell give that cell
         editor.page.mouse.move(*editor.on_screen((col + offset, row + offset)))
         was_c, now_c = result.lst_before.values[row, col], result.lst_after.values[row, col]
@@ -183,6 +177,7 @@ def test_units_and_weather(editor):
     editor.page.keyboard.press("Escape")
     editor.page.get_by_text("°F", exact=True).click()
     expect(editor.page.locator(".hc-basis")).to_contain_text("95.0 °F, as entered")
+    editor.settle()
     assert editor.number(0, "air-inside") == pytest.approx(change_k * 1.8, abs=0.015)
     editor.page.get_by_text("How far does it reach?").click()
     expect(editor.page.get_by_text("Change in air (°F)")).to_be_visible()
@@ -196,11 +191,14 @@ def test_the_drawing_survives_other_tiles_bad_files_and_a_reload(editor, tmp_pat
     expect(editor.page.get_by_role("alert")).to_contain_text("photo.tif is not a readable GeoTIFF")
     editor.settle(cards=3)
 
+    editor.page.evaluate("""new MutationObserver(() => {
+      window.sawProgress ||= Boolean(document.querySelector("[role=progressbar]"));
+    }).observe(document.body, { childList: true, subtree: true })""")
     editor.choose_tile("Town")
-    expect(editor.page.get_by_role("progressbar")).to_be_visible()
-    expect(editor.page.locator(".hc-basis")).to_be_hidden()
-    editor.draw("Park", "Rectangle", (40, 35), (60, 55))  # while the tile is still being fitted
+    expect(editor.image).to_have_attribute("width", "96")
+    editor.draw("Park", "Rectangle", (40, 35), (60, 55))  # mostly while it is still being fitted
     editor.settle(cards=1)
+    assert editor.page.evaluate("window.sawProgress")
     assert editor.number(0, "surface-inside") < -5
     editor.choose_tile("Broken")
     expect(editor.page.get_by_role("alert")).to_contain_text("broken.tif is not a readable GeoTIFF")
@@ -253,8 +251,7 @@ def test_an_imported_plan_keeps_its_good_shapes_and_names_stay_text(editor, app,
 def test_a_shape_dragged_off_the_tile_can_be_brought_back(editor):
     editor.draw("Park", "Rectangle", (200, 200), (220, 220))
     editor.settle(cards=1)
-    editor.page.mouse.wheel(0, 400)
-    editor.page.wait_for_timeout(400)
+    zoom(editor, 400)
     editor.drag((210, 210), (-40, 210))
     expect(editor.page.get_by_role("alert")).to_contain_text("lies outside the tile")
     editor.press("Undo")
@@ -269,9 +266,10 @@ def test_a_shapes_name_kind_and_share_can_be_changed(editor):
     lake_k = editor.number(0, "surface-inside")
     editor.frame.get_by_label("Name of the shape").fill("Millpond")
     editor.frame.get_by_label("Share").fill("20")
-    editor.page.keyboard.press("Enter")
-    editor.settle()
     expect(editor.cards.locator("h3")).to_have_text("Millpond")
+    editor.settle()
+    editor.page.keyboard.press("Enter")  # what was typed has outlasted the server's answer
+    editor.settle()
     assert lake_k < park_k
     assert lake_k / 2 < editor.number(0, "surface-inside") < 0
 

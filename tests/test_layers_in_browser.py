@@ -11,11 +11,10 @@ import heatcore
 from heatcore.io.raster import read_raster
 from heatcore.models.air import AirModel
 from heatcore.ui.accuracy import MODELS, read_card
-from tests.browser import CHROMIUM, PATIENCE_MS, Editor, chromium, running_app
+from tests.browser import CHROMIUM, Editor, chromium, running_app
 from tests.helpers import NAMES, synthetic_town, write_tif
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
-expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
@@ -25,11 +24,6 @@ def app(tmp_path_factory):
     town = write_tif(data / "scenes/town.tif", synthetic_town(), NAMES)
     with running_app(HEATCORE_DATA=str(data)) as (url, _), chromium() as browser:
         yield browser, url, heatcore.read_scene(town)
-
-
-def faults(visitor):
-    """Streamlit, opened at a page's own address, first looks for its server under that path."""
-    return [fault for fault in visitor.faults if "404" not in fault] + visitor.faults[2:]
 
 
 def give(visitor, menu, label, path):
@@ -63,7 +57,7 @@ def test_a_point_is_read_and_stations_are_honoured(app, tmp_path):
     air_c = read_raster(tmp_path / "air_from_stations.tif").raster.values
     assert air_c[0, 10, 10] == pytest.approx(21.3, abs=1e-3)
     assert visitor.download("PNG").read_bytes().startswith(b"\x89PNG")
-    assert faults(visitor) == []
+    assert visitor.faults == []
 
 
 def test_a_city_model_given_on_the_page_is_the_editors_and_no_one_elses(app, tmp_path):
@@ -88,7 +82,7 @@ def test_a_city_model_given_on_the_page_is_the_editors_and_no_one_elses(app, tmp
 
     other = Editor(browser, f"{url}/layers?tile=Town")
     expect(other.page.get_by_text("New York, one summer afternoon")).to_be_visible()
-    assert faults(visitor) == []
+    assert visitor.faults == []
 
 
 def test_each_model_shows_its_verdicts_a_table_and_an_error_map(app):
@@ -103,4 +97,4 @@ def test_each_model_shows_its_verdicts_a_table_and_an_error_map(app):
         expect(visitor.page.get_by_role("cell", name="Ours", exact=True).first).to_be_visible()
         visitor.settle()
         expect(visitor.page.get_by_text("model minus measured")).to_be_visible()
-    assert faults(visitor) == []
+    assert visitor.faults == []

@@ -9,12 +9,11 @@ import pytest
 from playwright.sync_api import expect
 
 import heatcore
-from tests.browser import CHROMIUM, PATIENCE_MS, Editor, chromium, running_app
+from tests.browser import CHROMIUM, Editor, chromium, running_app
 from tests.helpers import BUILT_UP, write_people
 from tests.stand_in import stand_in
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
-expect.set_options(timeout=PATIENCE_MS // 3)
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +96,7 @@ def test_two_tabs_share_their_edits_and_another_visitor_sees_none(visit, app):
     second.press("Undo")
     expect(names(second)).to_have_text(["Park 1"])
     second.click("New")
+    second.settle(cards=0)
     first.draw("Paving", "Rectangle", (160, 200), (180, 220))
     expect(names(first)).to_have_text(["Park 1", "Paving 1"])
     first.choose_scenario("Scenario 2")
@@ -136,6 +136,8 @@ def test_avenues_people_prices_and_a_workspace_for_a_colleague(visit, sample, tm
     expect(page.get_by_text("in a heat wave: a mean of 35.0 °C")).to_be_visible()
     editor.click("Edit")
     editor.click("Duplicate")
+    expect(page.get_by_role("combobox", name="Scenario")).to_have_value("Scenario 1 copy")
+    editor.settle()
 
     colleague = visit()
     colleague.upload(

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from heatcore.io.raster import read_raster
-from tests.browser import CHROMIUM, IDLE, PATIENCE_MS, Editor, chromium, running_app
+from tests.browser import CHROMIUM, IDLE, Editor, chromium, running_app
 from tests.test_subgrid import heat_watch_zip
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
@@ -21,7 +21,7 @@ def choose(page, box, option):
 
 
 def shows(page, words):
-    expect(page.get_by_text(re.compile(words)).first).to_be_visible(timeout=PATIENCE_MS)
+    expect(page.get_by_text(re.compile(words)).first).to_be_visible()
     page.locator(IDLE).wait_for()
 
 

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import CHROMIUM, Editor, chromium, running_app
+from tests.looks import zoom
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
 
@@ -34,16 +35,16 @@ def test_panels_move_together_and_report_values_and_clicks(served):
     width = viewer.image.bounding_box()["width"]
     assert sent
     sent.clear()
-    page.mouse.wheel(0, -100)
-    page.wait_for_timeout(400)
+    zoom(viewer, -100)
     zoomed = viewer.image.bounding_box()
-    assert not sent, "a zoom must not rerun the page"
     assert zoomed["width"] > 1.2 * width
     assert fields.nth(3).bounding_box()["width"] == zoomed["width"]
     assert fields.nth(3).bounding_box()["x"] == pytest.approx(zoomed["x"], abs=1)
 
     page.mouse.click(*viewer.on_screen((20.5, 12.5)))
     expect(page.get_by_text("Clicked row 12, column 20, marker None")).to_be_visible()
+    viewer.settle()
+    assert len(sent) == 1, "the click reruns the page, and a zoom must not"
     page.locator(".marker").nth(1).click()
     expect(page.get_by_text("Clicked row 10, column 30, marker s1")).to_be_visible()
     assert viewer.image.bounding_box() == zoomed

@@ -1,7 +1,5 @@
 """Beside the Heat layers page's maps: the chosen point, its charts, and the exports."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import streamlit as st
 
@@ -16,10 +14,6 @@ from heatcore.ui.frame import choice, export_popover
 from heatcore.ui.messages import small_print
 from heatcore.ui.viewer import last_click
 from heatcore.whatif.plan import file_stem
-
-if TYPE_CHECKING:
-    pass
-
 
 MAPS = "layer-maps"
 

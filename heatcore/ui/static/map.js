@@ -49,7 +49,11 @@ class Editor {
       else return;
       if (key !== "escape") event.preventDefault();
     });
+    // The server's answer to one edit must not undo what is being typed for the next.
+    this.find(".chosen").addEventListener("input", ({ target }) => (this.typing = target));
+    this.find(".chosen").addEventListener("focusout", () => (this.typing = null));
     this.find(".chosen").addEventListener("change", ({ target: { name, value } }) => {
+      this.typing = null;
       const shape = drawing.shapes[this.inspected];
       const changes = {
         name: () => ({ name: value.trim() || shape.name }),
@@ -184,7 +188,7 @@ class Editor {
     this.find(".chosen .share").hidden = shape?.kind === "keep_clear";
     if (shape && shape !== this.inspectedShape)
       for (const input of this.frame.querySelectorAll(".chosen [name]"))
-        input.value = input.name === "intensity" ? Math.round(shape.intensity * 100) : shape[input.name] ?? "";
+        if (input !== this.typing) input.value = input.name === "intensity" ? Math.round(shape.intensity * 100) : shape[input.name] ?? "";
     if (shape) Object.assign(this, { inspected: drawing.selected, inspectedShape: shape });
 
     const behind = drawing.history.revision !== null;

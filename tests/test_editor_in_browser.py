@@ -88,6 +88,10 @@ def test_draw_three_shapes_read_the_temperatures_and_download(editor, sample):
         MemoryFile(archive.read("air_after.tif")) as file,
     ):
         np.testing.assert_allclose(file.open().read(1), result.air_after, atol=1e-4)
+    editor.click("Export")
+    editor.click("Compose a figure…")
+    expect(editor.page.get_by_role("dialog").locator("img")).to_be_visible()
+    expect(editor.page.get_by_text("Workspace, with all scenarios")).to_be_hidden()
 
 
 def test_move_reshape_delete_and_undo_keep_the_view(editor, sample):

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import heatcore
-from tests.browser import CHROMIUM, Editor, chromium, running_app
+from tests.browser import CHROMIUM, IDLE, Editor, chromium, running_app
 from tests.helpers import BUILT_UP, write_people
 from tests.stand_in import stand_in
 
@@ -73,16 +73,16 @@ def test_two_scenarios_and_a_proposal_are_compared_kept_and_reported(data, visit
     titles = ["<b>Park</b>", "Scenario 2", "Proposal for $5 million"]
     expect(page.locator(".viewer h3")).to_have_text(titles)
     expect(page.locator(".legend:visible")).to_have_count(1)
-    table = page.locator(".hc-table").inner_text()
-    page.reload()
-    expect(page.locator(".viewer h3")).to_have_text(titles)
-    expect(page.locator(".hc-table")).to_have_text(table, use_inner_text=True)
-    editor.settle()
+    page.locator(IDLE).wait_for()
     pdf = pypdf.PdfReader(io.BytesIO(editor.download("Report").read_bytes()))
     text = " ".join(each.extract_text() for each in pdf.pages)
     degrees = page.locator("tr", has_text="Person-degrees").locator("strong").all_inner_texts()
     assert len(degrees) == 3
     assert all(each in text for each in (*titles, *degrees))
+    table = page.locator(".hc-table").inner_text()
+    page.reload()
+    expect(page.locator(".viewer h3")).to_have_text(titles)
+    expect(page.locator(".hc-table")).to_have_text(table, use_inner_text=True)
 
 
 def test_two_tabs_share_their_edits_and_another_visitor_sees_none(visit, app):
@@ -115,6 +115,8 @@ def test_avenues_people_prices_and_a_workspace_for_a_colleague(visit, sample, tm
     editor.frame.get_by_label("Width").fill("100")
     page.keyboard.press("Enter")
     expect(editor.cards.locator(".area")).to_have_text("11 ha")  # 40 cells of 28.5 m, by 100 m
+    editor.settle()
+    plan = heatcore.read_plan(editor.download("Plan"))
     editor.upload(
         "Population",
         write_people(tmp_path / "p.geojson", sample, ((300, 100, 400, 200), 50_000, 4)),
@@ -122,14 +124,11 @@ def test_avenues_people_prices_and_a_workspace_for_a_colleague(visit, sample, tm
     page.get_by_role("tab", name="Cost").click()
     page.get_by_label("Street trees, a tree").fill("100")
     page.keyboard.press("Enter")
-    editor.settle()
     people, settings = (
         heatcore.read_population(tmp_path / "p.geojson", sample),
         heatcore.Settings(prices={"trees": 100}),
     )
-    expected = heatcore.appraise(
-        sample, heatcore.read_plan(editor.download("Plan")), people, settings
-    )
+    expected = heatcore.appraise(sample, plan, people, settings)
     expect(page.locator(".hc-headline")).to_contain_text(settings.money(expected.cost))
     page.get_by_role("tab", name="Heat index").click()
     page.get_by_text("Heat wave").click()

@@ -11,6 +11,7 @@ from rasterio.crs import CRS
 
 from heatcore import InputError, read_scene
 from heatcore.campus.layers import read_layers
+from heatcore.campus.network import open_network
 from heatcore.campus.readings import Answers, read_readings
 from heatcore.campus.stations import read_stations
 from heatcore.io.files import named_file
@@ -130,6 +131,12 @@ def test_swapped_station_positions_are_noticed_wherever_both_could_be_latitudes(
     assert read_stations(csv(f"id,lat,lon\na,{place}")).centre == (lon, lat)
     with pytest.raises(InputError, match=r"mine\.csv seems to have longitude and latitude swapped"):
         read_stations(csv(f"id,lon,lat\na,{place}"))
+
+
+def test_a_longitude_without_its_minus_sign_is_remarked_on():
+    readings = csv("station,time_utc,air_c\na,2019-07-04 15:00,20")
+    assert open_network([readings], csv("id,lat,lon\na,33.776,-84.396")).notes == []
+    assert "minus" in open_network([readings], csv("id,lat,lon\na,33.776,84.396")).notes[0]
 
 
 def test_stations_under_an_unknown_header_are_not_taken_for_one():

@@ -14,7 +14,7 @@ from heatcore.campus.maps import Maps
 from heatcore.campus.quality import Checked, check
 from heatcore.campus.readings import Answers, read_readings
 from heatcore.campus.record import AIR, RH, STEP, Record, step_of, times_of, utc_text
-from heatcore.campus.stations import Stations, read_stations
+from heatcore.campus.stations import Stations, may_lack_a_sign, read_stations
 from heatcore.io.errors import InputError
 from heatcore.io.files import Source, source_name
 from heatcore.io.grid import Array
@@ -127,6 +127,11 @@ def open_network(
         raise InputError(
             f"{extent.file} places none of the stations in the readings ({_some(logged)}); "
             "use the same ids in both."
+        )
+    if may_lack_a_sign(extent):
+        notes.append(
+            f"{extent.file} puts the stations far from any town; west and south need a minus "
+            "sign, or the forecasts and shadows are wrong."
         )
     if unplaced := [each for each in logged if not placed[each]]:
         notes.append(f"{extent.file} has no position for {_some(unplaced)}, so they are left out.")

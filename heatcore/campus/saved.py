@@ -41,7 +41,7 @@ def scenario_files(scenarios: Sequence[Scenario]) -> dict[str, bytes]:
 def read_scenarios(folder: Path = GEORGIA_TECH) -> list[Scenario]:
     scenarios = []
     for name, about in json.loads((folder / "scenarios.json").read_bytes()).items():
-        raster = read_raster(folder / f"{name}.tif", lambda _: None).raster
+        raster = read_raster(folder / f"{name}.tif").raster
         rows = pd.DataFrame(about["forecasts"])
         lonlat, values = rows[["lon", "lat"]].to_numpy(), rows[["air_c", "rh_pct"]].to_numpy(float)
         maps = Maps(

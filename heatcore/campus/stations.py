@@ -103,12 +103,21 @@ def local_zone(stations: Stations) -> ZoneInfo:
     return ZoneInfo(_towns()[1][_to_towns_km(*stations.centre).argmin()])
 
 
+def _is_likelier(other: Array, given: Array) -> bool:
+    return bool(
+        _to_towns_km(*given).min() > FAR_FROM_TOWNS_KM and _to_towns_km(*other).min() < NEAR_TOWN_KM
+    )
+
+
+def may_lack_a_sign(stations: Stations) -> bool:
+    """As when 84.4 W is typed as 84.4, which puts the forecaster's sun on the wrong side."""
+    centre = np.array(stations.centre)
+    return any(_is_likelier(centre * signs, centre) for signs in ((-1, 1), (1, -1), (-1, -1)))
+
+
 def _check_not_swapped(lonlat: Array, name: str) -> None:
-    lon, lat = np.median(lonlat, 0)
-    if (
-        _to_towns_km(lon, lat).min() > FAR_FROM_TOWNS_KM
-        and _to_towns_km(lat, lon).min() < NEAR_TOWN_KM
-    ):
+    middle = np.median(lonlat, 0)
+    if _is_likelier(middle[::-1], middle):
         raise InputError(
             f"{name} seems to have longitude and latitude swapped, as its stations lie far from "
             "any town; exchange the two headers."

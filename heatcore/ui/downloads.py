@@ -59,8 +59,10 @@ def export_buttons(session: Session, appraisals: Sequence["Appraisal"]) -> None:
     def button(label: str, suffix: str, make: Callable[[], bytes], **options: Any) -> None:
         download(label, f"{stem}-{suffix}", make, disabled=not appraisals, **options)
 
+    # A new key closes the menu. Opening it must not rerun the page, as that voids its buttons.
+    closings = st.session_state.get("export_closings", 0)
     with st.container(horizontal=True, wrap=False, gap="xsmall"):
-        with export_popover(key="export_menu", on_change="rerun"):
+        with export_popover(key=f"export_menu {closings}"):
             entry = partial(button, type="tertiary")
             entry("Report as a web page (HTML)", "report.html", partial(report, "html"))
             entry("GeoTIFFs, GeoPackage and CSV", "maps.zip", data)
@@ -74,7 +76,7 @@ def export_buttons(session: Session, appraisals: Sequence["Appraisal"]) -> None:
                 type="tertiary",
                 disabled=not appraisals,
                 on_click=st.session_state.update,
-                args=[{"export_menu": False}],
+                args=[{"export_closings": closings + 1}],
             )
         button("Figure", "comparison.png", figure)
         button("Report", "report.pdf", partial(report, "pdf"), type="primary")

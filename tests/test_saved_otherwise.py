@@ -14,6 +14,7 @@ from heatcore.campus.layers import read_layers
 from heatcore.campus.network import open_network
 from heatcore.campus.readings import Answers, read_readings
 from heatcore.campus.stations import read_stations
+from heatcore.io.air import read_air_map
 from heatcore.io.files import named_file
 from heatcore.io.grid import Grid
 from heatcore.io.raster import Raster, read_raster, warp
@@ -267,3 +268,12 @@ def test_the_air_map_does_not_replace_its_stations(tmp_path):
     (stations := tmp_path / "stations.csv").write_text("lon,lat,air_c\n-74.99,40.645,25\n")
     scene = write_tif(tmp_path / "town.tif", TOWN, NAMES)
     assert "is an input" in refusal("air", scene, "--stations", stations, "--out", stations)
+
+
+def test_an_air_map_in_whole_tenths_does_not_pass_for_kelvin(tmp_path):
+    values = np.int16([[[253, 261], [258, 270]]])
+    with pytest.raises(InputError, match="kelvin or tenths"):
+        read_air_map(write_tif(tmp_path / "air.tif", values))
+    scaled = read_air_map(write_tif(tmp_path / "scaled.tif", values, scales=[0.1]))
+    in_kelvin = read_air_map(write_tif(tmp_path / "kelvin.tif", values + 40, units=["K"]))
+    assert [scaled.values[0, 0], in_kelvin.values[0, 0]] == pytest.approx([25.3, 19.85], abs=1e-3)

@@ -87,4 +87,12 @@ def read_air_map(source: Source) -> Raster:
         raise InputError(f"{name} has {len(file.descriptions)} bands; keep one, or name it air.")
     band = named[0] if named else 0
     fahrenheit = is_fahrenheit(file.units[band]) or bool(re.search("_f$", Path(name).stem.lower()))
-    return Raster(air_celsius(file.raster.values[band], name, fahrenheit), file.raster.grid)
+    values, unit = file.raster.values[band], file.units[band].strip().lower()
+    given = values[(values > 0) & (values < 500)]
+    could_be_tenths = given.size and np.median(given) > 180 and not (given % 1).any()
+    if could_be_tenths and not unit.startswith("k"):
+        raise InputError(
+            f"{name} holds whole numbers around {np.median(given):.0f}, which may be kelvin or "
+            "tenths of a degree; convert it to °C, or set its scale or unit."
+        )
+    return Raster(air_celsius(values, name, fahrenheit), file.raster.grid)

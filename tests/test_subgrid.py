@@ -114,6 +114,15 @@ def test_burnt_shares_add_up_to_a_rings_area(x, y, radius):
     )
 
 
+def test_a_shape_that_comes_twice_covers_its_ground_once(tmp_path):
+    write_shapes(tmp_path / "buildings.gpkg", [box(300, 300, 305, 310)] * 2, 32610, height=[6, 9])
+    road = LineString([(100, 205), (300, 205)])
+    write_shapes(tmp_path / "roads.gpkg", [road] * 2, 32610, highway=["service"] * 2)
+    values = open_study(tmp_path).layers.values
+    assert [np.nansum(values["buildings"]), np.nanmax(values["height"])] == pytest.approx([0.5, 9])
+    assert np.nansum(values["roads"]) * 100 == pytest.approx(200 * 4, rel=0.01)
+
+
 def test_the_sea_is_water_where_the_layer_lacks_it_but_a_field_is_not(tmp_path):
     corners = [(x, y) for x in range(10, 2500, 50) for y in range(10, 2500, 50)]
     coast = [(x, y) for x, y in corners if x > 900 or y < 50]

@@ -8,6 +8,7 @@ from pathlib import Path
 import geopandas
 import numpy as np
 import pandas as pd
+import shapely
 from pyproj import Transformer
 from rasterio.crs import CRS
 from rasterio.transform import from_origin
@@ -54,6 +55,12 @@ class Shapes:
 
     def rated(self, table: Mapping[str, float], default: float) -> Array:
         return np.asarray(self.classes.map(table).astype(float).fillna(default))
+
+    def repeats(self, *marks: Array) -> Array:
+        """Which rows have the outline, class and `marks` of an earlier one."""
+        shapes = self.frame.geometry
+        columns = [*shapely.bounds(shapes.array).T, shapely.length(shapes.array), self.classes]
+        return np.asarray(pd.DataFrame(dict(enumerate([*columns, *marks]))).duplicated())
 
     def metres(self, *names: str) -> Array:
         """From numbers, or from text such as 12.5 m, 12,5 or 40 ft."""

@@ -1,12 +1,14 @@
 """A city's results as files: what the command writes, and what the page opens without any data."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import rasterio.shutil
+from rasterio.io import MemoryFile
 
 from heatcore.io.files import write_files
 from heatcore.io.grid import Array
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
     from heatcore.subgrid.city import City
 
 SAN_FRANCISCO = ASSETS_DIR / "subgrid"
-SAVED_PRECISION_K = 1 / 32  # powers of two compress well
+SAVED_WITHIN_K = 0.01
 
 
 def air_geotiff(air: AirMap) -> bytes:
@@ -70,9 +72,11 @@ class Saved:
 
 
 def save(city: "City", folder: Path = SAN_FRANCISCO) -> None:
-    air = city.air(city.default_time)
-    rounded_c = (air.air_c / SAVED_PRECISION_K).round() * SAVED_PRECISION_K
-    write_files(folder, result_files(city, replace(air, air_c=rounded_c)))
+    files = result_files(city, city.air(city.default_time))
+    with MemoryFile(files["air.tif"]) as exact, MemoryFile() as small:
+        packing = {"compress": "lerc_deflate", "max_z_error": SAVED_WITHIN_K, "tiled": True}
+        rasterio.shutil.copy(exact.name, small.name, "GTiff", **packing)
+        write_files(folder, files | {"air.tif": small.read()})
 
 
 def read_saved(folder: Path = SAN_FRANCISCO) -> Saved:

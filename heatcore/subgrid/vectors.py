@@ -70,6 +70,9 @@ def burnt(
                 f"{shapes.name} has no area or line where the other layers lie; check its CRS, "
                 "or take it out."
             )
+        # Where extracts overlap, the same shape comes twice, and would double its cover.
+        once = ~shapes.repeats(*([_widths_m(shapes)] if kind == "roads" else []))
+        shares, lengths = shares * once[owner], lengths * once[line_owner]
         if kind != "water":
             signs.mark_land(shapes, cells, owner)
         if kind == "buildings":

@@ -8,6 +8,7 @@ import sys
 import uvicorn
 
 from heatcore.io.errors import InputError
+from heatcore.io.imports import take_turns
 
 # Longer than a client keeps a connection, so that none is closed just as it is used again.
 KEEP_ALIVE_S = 75
@@ -37,6 +38,7 @@ def serve(host: str, port: int) -> None:
     app = create_app(os.environ.get("HEATCORE_BACKEND_TOKEN", ""))
     gc.freeze()
     gc.enable()
+    take_turns()
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     print(f"Serving on {device_name()}. Set HEATCORE_BACKEND_URL={url}", flush=True)
     config = uvicorn.Config(

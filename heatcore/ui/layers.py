@@ -14,6 +14,7 @@ from heatcore.io.units import Unit
 from heatcore.scene.scene import Scene
 from heatcore.ui.messages import fault, notice
 from heatcore.ui.session import Session
+from heatcore.whatif.preload import import_models
 
 if TYPE_CHECKING:
     from heatcore.models.hints import Hints
@@ -98,6 +99,7 @@ def _made(session: Session, name: str, file: Any, bar: Any) -> "tuple[Layer, Hin
             bar.progress(done, f"{name}: {doing.lower()}")
 
     progress(0.0, "Loading the models")
+    import_models()
     from heatcore.models.hints import read_hints
 
     hints, notes = read_hints(scene, *(file if name == each else None for each in KNOWN_AIR))

@@ -9,6 +9,7 @@ from heatcore.scene.scene import Scene
 from heatcore.ui.messages import fault
 from heatcore.whatif.desk import Store
 from heatcore.whatif.plan import Plan
+from heatcore.whatif.preload import import_models
 
 
 class Loading:
@@ -32,6 +33,7 @@ class Loading:
 
     def _work(self) -> None:
         try:
+            import_models()
             from heatcore.backend.planning import simulate
 
             simulate(self.scene, Plan(), progress=self._report, air_model=self.store.air_model())

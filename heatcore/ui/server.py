@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib import import_module, resources
 from pathlib import Path
-from threading import Thread
+from threading import Thread, Timer
 
 import streamlit as st
 from starlette.requests import Request
@@ -15,10 +15,12 @@ from starlette.routing import Route
 from streamlit.runtime.pages_manager import PagesManager
 from streamlit.web.cli import main_run
 
+from heatcore.io.imports import take_turns
 from heatcore.io.paths import APP_DIR
 from heatcore.ui.navigation import LANDING, PAGES
 from heatcore.whatif.preload import import_models
 
+FIRST_PAINT_S = 3.0  # the slow models wait so long, as no page can import anything while they load
 SERVER_IS_HERE = """<head><script>
 window.__streamlit = { BACKEND_BASE_URL: new URL(".", location).href };
 </script>"""
@@ -47,13 +49,15 @@ async def opening_a_browser(app: st.App) -> AsyncIterator[None]:
 
 
 def serve(script: Path, flags: list[str]) -> None:
-    # The page's own modules load before the server opens, the slow models while a browser starts.
-    for module in ("whatif.placing", "scene.reader", "export.colours"):
+    for module in ("whatif.placing", "scene.reader", "export.colours"):  # every page needs these
         import_module(f"heatcore.{module}")
     # Until app.py has run once, Streamlit would serve pages/ by itself, without the theme: that
     # is what a tab left open over a restart would get.
     PagesManager.uses_pages_directory = False
-    Thread(target=import_models, daemon=True).start()
+    take_turns()
+    preloading = Timer(FIRST_PAINT_S, import_models)
+    preloading.daemon = True
+    preloading.start()
     given = main_run.make_context("streamlit", flags).params
     options = {
         name.replace("_", "."): value

@@ -79,16 +79,15 @@ class Tile(TileView):
         air: AirModel | None = None,
         seed: int = 0,
     ) -> None:
-        """Ready for one seed. The models are the installed ones, unless others are given."""
+        """With today's surface for one seed, by the installed models unless others are given."""
         progress(0.0, "Finding water, woods and buildings")
         ground, surface = scene.at_model_scale, surface or SurfaceModel.installed()
-        self.fit = fit = SurfaceFit.with_today(ground, surface, seed, between(progress, 0, 0.8))
+        self.fit = fit = SurfaceFit.with_today(ground, surface, seed, progress)
         findings = Findings(fit.levels, fit.cover, fit.spread_k)
         super().__init__(ground, findings, surface, air or AirModel.installed())
         self.metadata = scene_metadata(ground)
         self._answers: Recent[Array] = Recent(ANSWER_CELLS, ANSWERS)
         self._befores: Recent[Before] = Recent(2, 2)
-        self.before(seed, between(progress, 0.8, 1, named="Mapping today's air"))
 
     def generate_lst_c(self, band_sets: list[Array], noise: Array) -> Array:
         return self._remembered(lambda: self.fit.generate_c(band_sets, noise), *band_sets, noise)
@@ -138,6 +137,7 @@ def prepare(
         return tile
     with _fitting:
         if not (tile := _tiles.get(key)):
-            tile = Tile(scene, progress, air=air_model, seed=seed)
+            tile = Tile(scene, between(progress, 0, 0.8), air=air_model, seed=seed)
+            tile.before(seed, between(progress, 0.8, 1, named="Mapping today's air"))
             _tiles.keep(key, tile, tile.ground.valid.size)
     return tile

@@ -75,9 +75,8 @@ def survey_files(sources: Sequence[Source]) -> list[Source]:
         elif (path := Path(source).expanduser()).is_file():
             files.append(path)
         elif tiles := sorted(p for p in path.glob("[!.]*") if p.suffix.lower() in SUFFIXES):
-            files += [each for each in tiles if each.name.lower() in ("dsm.tif", "dsm.tiff")][
-                :1
-            ] or tiles
+            surfaces = [each for each in tiles if each.name.lower() in ("dsm.tif", "dsm.tiff")]
+            files += surfaces[:1] or tiles
         else:
             raise InputError(
                 f"{source} is no LAS, LAZ or GeoTIFF file, nor a folder of them; check the path."
